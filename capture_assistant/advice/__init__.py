@@ -1,0 +1,1 @@
+"""From a backbone's features to a verdict."""

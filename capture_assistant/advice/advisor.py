@@ -1,0 +1,91 @@
+"""A model, ready to judge cases."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from capture_assistant.advice.case import Case
+from capture_assistant.advice.heads import Heads, Shot
+from capture_assistant.advice.policy import Policy, Tables
+from capture_assistant.advice.settings import SettingCodes
+from capture_assistant.errors import ModelError
+from capture_assistant.media.pictures import CaptureSource, as_picture, prepare
+from capture_assistant.media.quality import measure
+from capture_assistant.model.engine import EngineChoice, open_engine
+from capture_assistant.model.file import Model, read_model
+from capture_assistant.rig import Rig, join_words
+
+
+class Advisor:
+    """Public, apart from its constructor: use ``load``. It holds no state of any case, so threads may share it."""
+
+    def __init__(self, model: Model, engine: EngineChoice = "auto", rig: Rig | None = None) -> None:
+        self._id, self._manifest = model.id, model.manifest
+        self._heads, self._policy = rule_of(model, rig)
+        self._engine = open_engine(model.backbone, engine, model.check)
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str], engine: EngineChoice = "auto") -> Advisor:
+        """``auto`` uses CUDA where there is an NVIDIA driver and torch, and the CPU elsewhere."""
+        return cls(read_model(Path(path)), engine)
+
+    @property
+    def labels(self) -> list[str]:
+        return list(self._manifest.labels)
+
+    @property
+    def settings(self) -> list[dict[str, str]]:
+        """Those that the rig can reach."""
+        return [dict(setting) for setting in self._policy.rig.settings]
+
+    @property
+    def input_size(self) -> int | None:
+        """The side, in pixels, of the square that the network sees."""
+        return self._manifest.backbone.preprocessing.size
+
+    @property
+    def engine(self) -> str:
+        """The one that is running: "cpu" or "cuda"."""
+        return self._engine.name
+
+    @property
+    def model_id(self) -> str:
+        return self._id
+
+    def new_case(self) -> Case:
+        return Case(self._policy, self._read)
+
+    def _read(self, capture: CaptureSource, levels: Mapping[str, str]) -> Shot:
+        setting = self._policy.rig.setting(levels)
+        prepared = prepare(as_picture(capture), self._manifest.backbone.preprocessing.size)
+        fault = self._manifest.quality.fault(measure(prepared))
+        return self._heads.read(
+            self._engine.features(prepared[None])[0], setting, self._policy.codes.encode(setting), fault
+        )
+
+
+def rule_of(model: Model, rig: Rig | None = None) -> tuple[Heads, Policy]:
+    """All of a model above its backbone. On a station's own rig it advises only what that rig can reach."""
+    trained = model.manifest.rig
+    rig = rig or trained
+    if set(rig.names) != set(trained.names):
+        theirs, ours = (join_words(each.names) or "none" for each in (trained, rig))
+        raise ModelError(f"The model does not fit this project: its axes are {theirs}, and the project's are {ours}.")
+    reachable = set(rig.settings)
+    shared = np.array([setting in reachable for setting in trained.settings])
+    if not shared.any():
+        raise ModelError("The model does not fit this project: it knows none of the settings that the rig can reach.")
+    try:
+        heads, tables = Heads.from_tensors(model.heads), Tables.from_tensors(model.heads)
+        tables = replace(tables, advisable=tables.advisable & shared)
+        policy = Policy(model.manifest.labels, SettingCodes(trained), tables, model.manifest.policy, rig)
+        # One case on a check input shows that the parts fit together, before an operator depends on it.
+        policy.decide([heads.read(model.check["features"][0], trained.home, policy.codes.encode(trained.home), None)])
+    except (KeyError, ValueError, IndexError, TypeError) as error:
+        raise ModelError("The model is damaged: its heads do not match its manifest.") from error
+    return heads, policy

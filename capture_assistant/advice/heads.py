@@ -1,0 +1,69 @@
+"""The small networks on top of the backbone: from one capture's features to what that shot says."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from capture_assistant.advice.arrays import Linear
+from capture_assistant.advice.verdict import UNFAMILIAR
+from capture_assistant.model.backbone import Floats, Tensors
+from capture_assistant.rig import Setting
+
+
+@dataclass(frozen=True, eq=False)
+class Shot:
+    """A capture as the decision rule sees it."""
+
+    setting: Setting
+    logits: Floats  # the classifier's, for each label, before calibration
+    level_scores: Floats  # the recommender's, for each level; a setting's logit is the sum over its levels
+    fault: str | None = None  # why it is unusable
+
+
+@dataclass(frozen=True, eq=False)
+class Familiarity:
+    """The directions in which training captures differ. What lies far off them is not what the model was taught."""
+
+    mean: Floats
+    scale: Floats
+    directions: Floats  # orthonormal rows
+    limit: float
+
+    def distance(self, features: Floats) -> float:
+        scaled = (features - self.mean) / self.scale
+        return float(np.linalg.norm(scaled - self.directions @ scaled @ self.directions))
+
+
+@dataclass(frozen=True, eq=False)
+class Heads:
+    classifier: Linear  # of the features
+    recommender: Linear  # of the features, followed by the setting's code
+    familiarity: Familiarity
+
+    def read(self, features: Floats, setting: Setting, code: Floats, fault: str | None) -> Shot:
+        if fault is None and not self.familiarity.distance(features) <= self.familiarity.limit:
+            fault = UNFAMILIAR
+        return Shot(setting, self.classifier(features), self.recommender(np.r_[features, code]), fault)
+
+    def to_tensors(self) -> Tensors:
+        tensors = {
+            "classifier.weight": self.classifier.weight,
+            "classifier.bias": self.classifier.bias,
+            "recommender.weight": self.recommender.weight,
+            "recommender.bias": self.recommender.bias,
+            "familiarity.mean": self.familiarity.mean,
+            "familiarity.directions": self.familiarity.directions,
+            "familiarity.scale": self.familiarity.scale,
+            "familiarity.limit": np.array([self.familiarity.limit]),
+        }
+        return {name: np.ascontiguousarray(values, np.float32) for name, values in tensors.items()}
+
+    @classmethod
+    def from_tensors(cls, tensors: Tensors) -> Heads:
+        classifier, recommender = (
+            Linear(tensors[f"{n}.weight"], tensors[f"{n}.bias"]) for n in ("classifier", "recommender")
+        )
+        mean, scale, directions, limit = (tensors[f"familiarity.{n}"] for n in ("mean", "scale", "directions", "limit"))
+        return cls(classifier, recommender, Familiarity(mean, scale, directions, float(limit[0])))

@@ -1,0 +1,151 @@
+"""The one decision rule, for the station, the command line, training and evaluation alike."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from capture_assistant.advice import trigger
+from capture_assistant.advice.arrays import Flags, log_softmax
+from capture_assistant.advice.fusion import Calibration
+from capture_assistant.advice.heads import Shot
+from capture_assistant.advice.settings import SettingCodes
+from capture_assistant.advice.verdict import UNCERTAIN, Status, Verdict
+from capture_assistant.model.backbone import Floats, Tensors
+from capture_assistant.model.manifest import PolicySpec
+from capture_assistant.rig import Rig, Setting
+
+MOST_RETAKES = 3
+_TRIES_AT_A_SETTING = 2
+_FOR_REVIEW = "Set it aside for a person to check."
+
+
+@dataclass(frozen=True, eq=False)
+class Tables:
+    """What training measured about the settings."""
+
+    calibration: Calibration
+    expected: Floats  # f^CF: settings × labels, the confidence in the true label to expect there
+    advisable: Flags  # for each setting: training saw enough to advise it
+
+    def to_tensors(self) -> Tensors:
+        calibration = self.calibration
+        numbers = {"log_prior": calibration.log_prior, "log_trust": calibration.log_trust, "expected": self.expected}
+        tensors: Tensors = {f"policy.{name}": np.ascontiguousarray(each, np.float32) for name, each in numbers.items()}
+        return tensors | {"policy.advisable": self.advisable}
+
+    @classmethod
+    def from_tensors(cls, tensors: Tensors) -> Tables:
+        calibration = Calibration(tensors["policy.log_prior"], tensors["policy.log_trust"])
+        return cls(calibration, tensors["policy.expected"], tensors["policy.advisable"])
+
+
+@dataclass(frozen=True, eq=False)
+class Outlook:
+    probabilities: Floats
+    ranking: list[Setting]  # those that may be asked for, best first
+    gain: float  # of the first of them
+
+
+@dataclass(frozen=True, eq=False)
+class Policy:
+    labels: tuple[str, ...]
+    codes: SettingCodes
+    tables: Tables
+    spec: PolicySpec
+    rig: Rig  # the station's: it gives the wording, and may reach other settings than the one that was trained on
+
+    @property
+    def most_retakes(self) -> int:
+        return 1 if self.spec.name == "paper" else MOST_RETAKES
+
+    def decide(self, shots: Sequence[Shot], declined: Collection[Setting] = ()) -> Verdict:
+        outlook, last = self.outlook(shots, declined), shots[-1]
+        has_usable = any(shot.fault is None for shot in shots)
+        if len(shots) <= self.most_retakes:
+            if last.fault and self._may_repeat(shots, declined):
+                return self._verdict("retake", outlook, last, last.fault, last.setting)
+            if has_usable and outlook.ranking and outlook.gain > self.spec.retake_above:
+                return self._verdict("retake", outlook, last, last.fault or UNCERTAIN, outlook.ranking[0])
+        if has_usable and outlook.probabilities.max() >= self.spec.accept_from:
+            return self._verdict("accept", outlook, last, None)
+        return self._verdict("review", outlook, last, last.fault or UNCERTAIN)
+
+    def outlook(self, shots: Sequence[Shot], declined: Collection[Setting] = ()) -> Outlook:
+        # With nothing usable there is still a best guess, though it is never accepted.
+        views = _views([shot for shot in shots if shot.fault is None] or shots)
+        views = views[-1:] if self.spec.name == "paper" else views
+        codes = self.codes.encode_all(view.setting for view in views)
+        calibration = self.tables.calibration
+        evidence = calibration.evidence(np.stack([view.logits for view in views]), codes)
+        probabilities = calibration.probabilities(calibration.fuse(evidence, self.spec.growth, self.spec.decisiveness))
+
+        candidates = np.flatnonzero(self._open(shots, declined))
+        if not len(candidates):
+            return Outlook(probabilities, [], 0.0)
+        order = candidates[np.argsort(-self._scores(views, codes, probabilities)[candidates], kind="stable")]
+        gain = self._gain(views, probabilities, self.tables.expected[order[0]])
+        return Outlook(probabilities, [self.codes.rig.settings[index] for index in order], gain)
+
+    def _scores(self, views: Sequence[Shot], codes: Floats, probabilities: Floats) -> Floats:
+        reachable = self.codes.reachable
+        recommended = log_softmax(reachable @ np.mean([view.level_scores for view in views], axis=0))
+        if self.spec.name == "paper":
+            return recommended
+        overlap = reachable @ codes.sum(axis=0) / max(len(self.rig.axes), 1)
+        expected = self.tables.expected @ probabilities
+        return np.asarray(expected + self.spec.recommender_weight * recommended - self.spec.overlap_penalty * overlap)
+
+    def _gain(self, views: Sequence[Shot], probabilities: Floats, advised: Floats) -> float:
+        if self.spec.name == "paper":
+            return trigger.published_gain(probabilities, advised)
+        table = self.tables.expected
+        indices = (self.codes.index(view.setting) for view in views)
+        taken = np.stack([table.mean(axis=0) if index is None else table[index] for index in indices])
+        return trigger.fused_gain(probabilities, np.exp(self.tables.calibration.log_prior), advised, taken)
+
+    def _open(self, shots: Sequence[Shot], declined: Collection[Setting]) -> Flags:
+        candidates = self.tables.advisable.copy()
+        closed = (self.codes.index(setting) for setting in _closed(shots, declined))
+        candidates[[index for index in closed if index is not None]] = False
+        return candidates
+
+    def _may_repeat(self, shots: Sequence[Shot], declined: Collection[Setting]) -> bool:
+        """A hand in the way is gone a moment later, so an unusable shot is tried once more as it was."""
+        setting = shots[-1].setting
+        return setting in self.rig.settings and setting not in _closed(shots, declined)
+
+    def _verdict(
+        self, status: Status, outlook: Outlook, last: Shot, reason: str | None, retake: Setting | None = None
+    ) -> Verdict:
+        probabilities = dict(zip(self.labels, map(float, outlook.probabilities), strict=True))
+        label = self.labels[int(outlook.probabilities.argmax())]
+        if retake is None:
+            instruction = _FOR_REVIEW if status == "review" else ""
+            return Verdict(status, label, probabilities[label], None, instruction, probabilities, reason)
+        instruction = self.rig.instruction(last.setting, retake)
+        return Verdict(status, label, probabilities[label], dict(retake), instruction, probabilities, reason)
+
+
+def _closed(shots: Sequence[Shot], declined: Collection[Setting]) -> set[Setting]:
+    tries = Counter(shot.setting for shot in shots)
+    return {
+        *declined,
+        *(shot.setting for shot in shots if not shot.fault or tries[shot.setting] >= _TRIES_AT_A_SETTING),
+    }
+
+
+def _views(shots: Sequence[Shot]) -> list[Shot]:
+    """Shots under one setting are one view, so pressing again and again cannot raise the confidence."""
+    alike: dict[Setting, list[Shot]] = defaultdict(list)
+    for shot in shots:
+        alike[shot.setting].append(shot)
+    return [same[0] if len(same) == 1 else _mean(same) for same in alike.values()]
+
+
+def _mean(same: Sequence[Shot]) -> Shot:
+    logits, level_scores = np.mean([s.logits for s in same], axis=0), np.mean([s.level_scores for s in same], axis=0)
+    return Shot(same[0].setting, logits, level_scores)

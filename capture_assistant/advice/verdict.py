@@ -1,0 +1,35 @@
+"""What a case comes to."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+Status = Literal["accept", "retake", "review"]
+
+UNCERTAIN, UNFAMILIAR = "uncertain", "unfamiliar"
+# The reasons for which a shot is kept out of the case, each with its words for the operator.
+UNUSABLE = {
+    "too dark": "The picture is too dark.",
+    "too bright": "The picture is too bright.",
+    "blank": "The picture is blank.",
+    UNFAMILIAR: "The picture is unlike any that the model was trained on.",
+}
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Public. Fields may be added, never renamed."""
+
+    status: Status
+    label: str  # the best guess from all the case's usable shots; always set
+    confidence: float  # 0 to 1, calibrated
+    retake: dict[str, str] | None  # the whole setting to use next
+    instruction: str  # for the operator; empty when the verdict is to accept
+    probabilities: dict[str, float]
+    reason: str | None  # why it is not accepted: "uncertain", or a key of UNUSABLE
+
+
+def percent(share: float) -> str:
+    """Never 100%: no calibration can promise that."""
+    return f"{min(share, 0.99):.0%}"

@@ -1,0 +1,55 @@
+"""Where the app's own files are, and the choices that it remembers for a user."""
+
+import logging
+import os
+from pathlib import Path
+from typing import Literal
+
+import platformdirs
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from capture_assistant.files import write_atomically
+
+APP_NAME = "Capture Assistant"
+
+ThemeName = Literal["system", "light", "dark"]
+
+_PACKAGE = Path(__file__).resolve().parent
+# A wheel holds the assets inside the package, and a checkout beside it.
+ASSETS = _PACKAGE / "assets" if (_PACKAGE / "assets").is_dir() else _PACKAGE.parent / "assets"
+DEMO_MODEL = ASSETS / "demo" / "tablets.model"
+TINY_BACKBONE = ASSETS / "backbones" / "tiny.safetensors"
+
+
+def data_folder() -> Path:
+    chosen = os.environ.get("CAPTURE_ASSISTANT_HOME")
+    return Path(chosen) if chosen else platformdirs.user_data_path("capture-assistant", appauthor=False)
+
+
+class Preferences(BaseModel):
+    """Conveniences only: losing them must never stop the app."""
+
+    model_config = ConfigDict(frozen=True)
+
+    last_project: str | None = None
+    theme: ThemeName = "system"
+    # By project folder. Kept here because a camera belongs to the computer, and its address may hold a password.
+    cameras: dict[str, str] = {}
+
+    @classmethod
+    def load(cls) -> "Preferences":
+        try:
+            return cls.model_validate_json(_preferences_file().read_bytes())
+        except (OSError, ValidationError):
+            return cls()
+
+    @classmethod
+    def remember(cls, **changes: object) -> None:
+        try:
+            write_atomically(_preferences_file(), cls.load().model_copy(update=changes).model_dump_json().encode())
+        except OSError as error:
+            logging.getLogger(__name__).warning("The preferences were not saved: %s", error)
+
+
+def _preferences_file() -> Path:
+    return data_folder() / "preferences.json"

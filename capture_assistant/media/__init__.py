@@ -1,0 +1,1 @@
+"""Decoding, preprocessing and quality measures."""

@@ -1,0 +1,116 @@
+"""The one decoder and the one preprocessing function, shared by the station, training and evaluation."""
+
+from __future__ import annotations
+
+import io
+import os
+import warnings
+from pathlib import Path
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
+
+from capture_assistant.errors import MediaError, cause
+
+Picture = NDArray[np.uint8]  # height × width × 3, RGB
+CaptureSource = str | os.PathLike[str] | Picture
+
+# Named, so that Pillow never tries its rarer decoders, one of which starts Ghostscript.
+_SUFFIX_OF_FORMAT = {"JPEG": ".jpg", "PNG": ".png", "TIFF": ".tif", "BMP": ".bmp", "WEBP": ".webp"}
+SUFFIXES = frozenset({*_SUFFIX_OF_FORMAT.values(), ".jpeg", ".jfif", ".tiff"})
+MOST_PIXELS = 170_000_000  # just under the count at which Pillow refuses
+
+
+def as_picture(capture: CaptureSource) -> Picture:
+    """A caller's capture, whether a path or pixels, as RGB."""
+    if isinstance(capture, str | os.PathLike):
+        return read_picture(Path(capture))
+    if not isinstance(capture, np.ndarray):
+        raise MediaError(f"A capture must be a path or an RGB uint8 array, not a {type(capture).__name__}.")
+    if capture.dtype != np.uint8 or capture.ndim != 3 or capture.shape[2] != 3 or not capture.size:
+        raise MediaError(f"A picture must be a height × width × 3 uint8 array, not {capture.shape} of {capture.dtype}.")
+    return capture
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise MediaError(f"Cannot read {path}: {cause(error)}.") from error
+
+
+def read_picture(path: Path) -> Picture:
+    return decode(read_bytes(path), str(path))
+
+
+def decode(data: bytes, name: str) -> Picture:
+    """The picture upright and in sRGB, as a viewer would show it. The name is for the error message."""
+    try:
+        with _open(data) as image:
+            if image.width * image.height > MOST_PIXELS:
+                raise Image.DecompressionBombError
+            return _to_rgb(ImageOps.exif_transpose(image))
+    except Image.DecompressionBombError as error:
+        raise MediaError(f"{name} has more than {MOST_PIXELS // 10**6} million pixels.") from error
+    except UnidentifiedImageError as error:
+        raise MediaError(f"{name} is not a JPEG, PNG, TIFF, BMP or WebP picture.") from error
+    except (OSError, ValueError, SyntaxError, EOFError) as error:
+        raise MediaError(f"{name} is damaged: {cause(error)}.") from error
+
+
+def suffix_of(data: bytes) -> str:
+    """The suffix that suits a decodable picture's contents, whatever its file was called."""
+    with _open(data) as image:
+        return _SUFFIX_OF_FORMAT.get(image.format or "", ".jpg")  # phones' JPEGs open as "MPO"
+
+
+def encode(picture: Picture) -> bytes:
+    """Without loss, so that what is stored is what was judged. Light compression keeps the verdict quick."""
+    _, data = cv2.imencode(".png", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_PNG_COMPRESSION, 1])
+    return data.tobytes()
+
+
+def prepare(picture: Picture, size: int) -> Picture:
+    """What the network sees: the largest centred square, scaled to size × size."""
+    height, width = picture.shape[:2]
+    side = min(height, width)
+    top, left = (height - side) // 2, (width - side) // 2
+    square = picture[top : top + side, left : left + side]
+    method = cv2.INTER_AREA if side >= size else cv2.INTER_CUBIC
+    return np.asarray(cv2.resize(square, (size, size), interpolation=method), np.uint8)
+
+
+def _open(data: bytes) -> Image.Image:
+    with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
+        return Image.open(io.BytesIO(data), formats=list(_SUFFIX_OF_FORMAT))
+
+
+def _to_rgb(image: Image.Image) -> Picture:
+    if image.mode.startswith(("I", "F")):
+        return np.repeat(_deep_grey(np.asarray(image))[..., None], 3, axis=2)
+    profile = image.info.get("icc_profile")
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA")).convert("RGB")
+    if profile and image.mode in ("RGB", "CMYK"):
+        image = _to_srgb(image, profile)
+    return np.array(image.convert("RGB"))
+
+
+def _to_srgb(image: Image.Image, profile: bytes) -> Image.Image:
+    try:
+        source = ImageCms.ImageCmsProfile(io.BytesIO(profile))
+        return ImageCms.profileToProfile(image, source, ImageCms.createProfile("sRGB"), outputMode="RGB") or image
+    except (ImageCms.PyCMSError, OSError):
+        return image  # viewers ignore a broken profile too
+
+
+def _deep_grey(values: NDArray[np.generic]) -> Picture:
+    """More than 8 bits of grey. Microscopes often fill only the low 12 of 16."""
+    grey = np.nan_to_num(values.astype(np.float32))
+    if values.dtype.kind == "f" and grey.max() <= 1:
+        white = 1.0
+    else:
+        white = 4095.0 if grey.max() <= 4095 else max(65535.0, float(grey.max()))
+    return np.asarray((grey * (255 / white)).round().clip(0, 255), np.uint8)

@@ -1,0 +1,98 @@
+"""The model file: a ZIP of JSON and safetensors, with no code, graph or pickle in it."""
+
+from __future__ import annotations
+
+import io
+import json
+import zipfile
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import safetensors.numpy
+from safetensors import SafetensorError
+
+from capture_assistant.errors import ModelError, cause
+from capture_assistant.files import digest, write_atomically
+from capture_assistant.model.backbone import Backbone, Tensors
+from capture_assistant.model.manifest import FORMAT, VERSION, Manifest
+
+MANIFEST, BACKBONE, HEADS, CHECK = "manifest.json", "backbone.safetensors", "heads.safetensors", "check.safetensors"
+MOST_BYTES = 2 * 1024**3  # unpacked
+
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, TypeError, RuntimeError, SafetensorError)
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    manifest: Manifest
+    backbone: Backbone
+    heads: Tensors
+    check: Tensors  # synthetic inputs, and the features that every engine must give them
+    members: dict[str, bytes]  # kept as they were first written, so that a model has one ID in every release
+
+    @classmethod
+    def assemble(cls, manifest: Manifest, backbone: Backbone, heads: Tensors, check: Tensors) -> Model:
+        members = {HEADS: safetensors.numpy.save(heads), CHECK: safetensors.numpy.save(check), BACKBONE: backbone.data}
+        digests = {name: digest(data) for name, data in members.items()}
+        text = json.dumps({**manifest.model_dump(mode="json"), "sha256": digests}, indent=1)
+        return cls(manifest, backbone, heads, check, {MANIFEST: text.encode(), **members})
+
+    @property
+    def id(self) -> str:
+        """The manifest holds the other members' hashes, so its own hash names the whole model."""
+        return digest(self.members[MANIFEST])[:32]
+
+
+def pack(model: Model, *, with_backbone: bool = True) -> bytes:
+    """The same model always gives the same bytes."""
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, data in model.members.items():
+            if with_backbone or name != BACKBONE:
+                archive.writestr(zipfile.ZipInfo(name), data)
+    return buffer.getvalue()
+
+
+def write_model(model: Model, path: Path) -> None:
+    try:
+        write_atomically(path, pack(model))
+    except OSError as error:
+        raise ModelError(f"Cannot write the model to {path}: {cause(error)}.") from error
+
+
+def read_model(path: Path, backbone_path: Callable[[str], Path] | None = None) -> Model:
+    """A project keeps backbones apart, and says where the one with a given hash is."""
+    if not path.is_file():
+        raise ModelError(
+            f"{path} is a folder, not a model file." if path.exists() else f"The model {path} does not exist."
+        )
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return _unpack(path, archive, backbone_path)
+    except OSError as error:
+        raise ModelError(f"Cannot read the model {path}: {cause(error)}.") from error
+    except _DAMAGE as error:
+        raise ModelError(f"{path} is damaged or is not a Capture Assistant model: {_damage(error)}.") from error
+
+
+def _unpack(path: Path, archive: zipfile.ZipFile, backbone_path: Callable[[str], Path] | None) -> Model:
+    if sum(member.file_size for member in archive.infolist()) > MOST_BYTES:
+        raise ModelError(f"{path} unpacks to more than {MOST_BYTES // 1024**3} GB, which no model does.")
+    members = {name: archive.read(name) for name in (MANIFEST, HEADS, CHECK)}
+    fields = json.loads(members[MANIFEST])
+    if fields["format"] == FORMAT and fields["version"] > VERSION:
+        raise ModelError(f"{path} was made by a newer Capture Assistant, so update this one.")
+    digests = fields.pop("sha256")
+    manifest = Manifest.model_validate(fields)
+    members[BACKBONE] = backbone_path(digests[BACKBONE]).read_bytes() if backbone_path else archive.read(BACKBONE)
+    for name in (HEADS, CHECK, BACKBONE):
+        if digest(members[name]) != digests[name]:
+            raise ValueError(f"{name} does not match its hash")
+    heads, check = (safetensors.numpy.load(members[name]) for name in (HEADS, CHECK))
+    return Model(manifest, Backbone(manifest.backbone, members[BACKBONE]), heads, check, members)
+
+
+def _damage(error: Exception) -> str:
+    return "a part of it is missing" if isinstance(error, KeyError) else cause(error)

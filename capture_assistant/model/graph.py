@@ -1,0 +1,113 @@
+"""The backbones as ONNX graphs. ``networks`` has their torch twins, and tests hold the two together."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import onnx
+from numpy.typing import ArrayLike
+from onnx import helper, numpy_helper
+
+from capture_assistant.model.backbone import Backbone, ResNetSpec, Tensors, VitSpec
+
+INPUT, OUTPUT = "pixels", "features"
+_FUSED = "com.microsoft"  # ONNX Runtime's own operators
+
+
+class _Graph:
+    """Collects nodes. Each method returns the name of the value that it makes."""
+
+    def __init__(self, weights: Tensors) -> None:
+        self.weights = weights
+        self.nodes: list[onnx.NodeProto] = []
+        self.model = helper.make_model(
+            helper.make_graph([], "backbone", [], []),
+            opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid(_FUSED, 1)],
+            ir_version=8,
+        )
+
+    def constant(self, values: ArrayLike) -> str:
+        name = f"constant{len(self.model.graph.initializer)}"
+        self.model.graph.initializer.append(numpy_helper.from_array(np.asarray(values), name))
+        return name
+
+    def integers(self, *values: int) -> str:
+        return self.constant(np.array(values, np.int64))
+
+    def stored(self, layer: str, *parts: str) -> list[str]:
+        return [self.constant(self.weights[f"{layer}.{part}"]) for part in parts]
+
+    def node(self, operator: str, *inputs: str, **attributes: Any) -> str:
+        name = f"value{len(self.nodes)}"
+        self.nodes.append(helper.make_node(operator, inputs, [name], **attributes))
+        return name
+
+
+def build(backbone: Backbone) -> bytes:
+    """From a batch of prepared pictures, as uint8, to a row of features for each."""
+    graph = _Graph(backbone.weights())
+    scale, shift = backbone.spec.preprocessing.scale_and_shift()
+    x = graph.node("Cast", INPUT, to=onnx.TensorProto.FLOAT)
+    x = graph.node("Add", graph.node("Mul", x, graph.constant(scale)), graph.constant(shift))
+    x = graph.node("Transpose", x, perm=[0, 3, 1, 2])
+    network = backbone.spec.network
+    parts = _vit(graph, network, x) if isinstance(network, VitSpec) else _resnet(graph, network, x)
+
+    body = graph.model.graph
+    body.node.extend([*graph.nodes, helper.make_node("Concat", parts, [OUTPUT], axis=1)])
+    body.input.append(helper.make_tensor_value_info(INPUT, onnx.TensorProto.UINT8, ["n", *[backbone.size] * 2, 3]))
+    body.output.append(helper.make_tensor_value_info(OUTPUT, onnx.TensorProto.FLOAT, ["n", "features"]))
+    return bytes(graph.model.SerializeToString())
+
+
+def _vit(graph: _Graph, spec: VitSpec, x: str) -> list[str]:
+    weights = graph.weights
+
+    def norm(layer: str, x: str) -> str:
+        return graph.node("LayerNormalization", x, *graph.stored(layer, "weight", "bias"), epsilon=spec.epsilon)
+
+    def linear(layer: str, x: str, gain: Any = 1) -> str:
+        product = graph.node("MatMul", x, graph.constant(weights[f"{layer}.weight"].T * gain))
+        return graph.node("Add", product, graph.constant(weights[f"{layer}.bias"] * gain))
+
+    x = graph.node("Conv", x, *graph.stored("patches", "weight", "bias"), strides=[spec.patch] * 2)
+    x = graph.node("Transpose", graph.node("Reshape", x, graph.integers(0, 0, -1)), perm=[0, 2, 1])
+    # An empty first token, to which the first row of the positions adds the class token.
+    x = graph.node("Add", graph.node("Pad", x, graph.integers(0, 1, 0, 0, 0, 0)), graph.constant(weights["positions"]))
+
+    parts = []
+    for index in range(spec.depth):
+        block = f"blocks.{index}"
+        qkv = graph.constant(weights[f"{block}.qkv.weight"].T), graph.constant(weights[f"{block}.qkv.bias"])
+        mixed = graph.node("Attention", norm(f"{block}.norm1", x), *qkv, num_heads=spec.heads, domain=_FUSED)
+        x = graph.node("Add", x, linear(f"{block}.out", mixed, weights[f"{block}.gain1"]))
+        hidden = graph.node("Gelu", linear(f"{block}.fc1", norm(f"{block}.norm2", x)), domain=_FUSED)
+        x = graph.node("Add", x, linear(f"{block}.fc2", hidden, weights[f"{block}.gain2"]))
+        if index + 1 in spec.taps:
+            tokens = norm("norm", x)
+            for start, end in ((0, 1), (1, weights["positions"].shape[1])):
+                span = graph.node("Slice", tokens, graph.integers(start), graph.integers(end), graph.integers(1))
+                parts.append(graph.node("ReduceMean", span, axes=[1], keepdims=0))
+    return parts
+
+
+def _resnet(graph: _Graph, spec: ResNetSpec, x: str) -> list[str]:
+    def convolve(layer: str, norm: str, x: str, stride: int) -> str:
+        kernel = graph.weights[f"{layer}.weight"]
+        x = graph.node("Conv", x, graph.constant(kernel), strides=[stride] * 2, pads=[kernel.shape[-1] // 2] * 4)
+        return graph.node("BatchNormalization", x, *graph.stored(norm, "weight", "bias", "running_mean", "running_var"))
+
+    x = graph.node("Relu", convolve("conv1", "bn1", x, 2))
+    x = graph.node("MaxPool", x, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
+    for stage, blocks in enumerate(spec.blocks):
+        for index in range(blocks):
+            block = f"layer{stage + 1}.{index}"
+            stride = 2 if stage and not index else 1
+            inner = graph.node("Relu", convolve(f"{block}.conv1", f"{block}.bn1", x, stride))
+            inner = convolve(f"{block}.conv2", f"{block}.bn2", inner, 1)
+            if stride == 2:
+                x = convolve(f"{block}.downsample.0", f"{block}.downsample.1", x, stride)
+            x = graph.node("Relu", graph.node("Add", x, inner))
+    pools = ["GlobalAveragePool", "GlobalMaxPool"] if spec.peaks else ["GlobalAveragePool"]
+    return [graph.node("Flatten", graph.node(pool, x)) for pool in pools]

@@ -1,0 +1,69 @@
+"""A model's manifest, as ``docs/formats.md`` describes it. A change needs a new version; old ones must still load."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+from pydantic import Field
+
+from capture_assistant.media.quality import QualityLimits
+from capture_assistant.model.backbone import BackboneSpec, Record
+from capture_assistant.rig import Rig
+
+FORMAT = "capture-assistant-model"
+VERSION = 1
+
+PolicyName = Literal["auto", "paper"]
+
+
+class PolicySpec(Record):
+    """The decision rule's numbers. Training sets each from held-out specimens."""
+
+    name: PolicyName = "auto"
+    growth: float = 0.25  # n shots count as n ** growth times one
+    decisiveness: float = 0.0  # how much more a confident shot weighs in the fusion
+    recommender_weight: float = 0.02  # of log g, beside f^CF, in the choice of a setting
+    overlap_penalty: float = 0.15  # for a setting that shares all its levels with a shot already taken
+    retake_above: float = 0.0  # the least gain that is worth a retake
+    accept_from: float = 0.8  # the least confidence that is accepted; above 1, nothing is
+
+
+class Results(Record):
+    """From playing cases on specimens that the classifier did not train on. Shares run from 0 to 1."""
+
+    specimens: int
+    cases: int
+    first_shot: float
+    with_advice: float
+    retakes_per_case: float
+    accepted: float
+    right_when_accepted: float | None
+    # Shares of the retakes that were asked for. The advised capture may not exist: then the next best advice that
+    # does exist is taken, and if there is none the case ends as it stands.
+    substituted: float
+    unavailable: float
+
+
+class Provenance(Record):
+    recipe: str
+    seed: int
+    retake_budget: float
+    max_error: float
+    specimens: int
+    captures: int
+    simulated: bool  # some training captures were
+    data_hash: str
+    choices: dict[str, float] = {}  # what validation chose, for the record
+
+
+class Manifest(Record):
+    format: Literal["capture-assistant-model"] = "capture-assistant-model"
+    version: int = VERSION
+    media: Literal["picture"] = "picture"
+    labels: tuple[str, ...] = Field(min_length=2)
+    rig: Rig
+    backbone: BackboneSpec
+    quality: QualityLimits
+    policy: PolicySpec
+    held_out: Results
+    training: Provenance

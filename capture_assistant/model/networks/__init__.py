@@ -1,0 +1,41 @@
+"""The backbones in plain torch, for the CUDA engine and for training."""
+
+from __future__ import annotations
+
+import torch
+from torch import Tensor, nn
+
+from capture_assistant.model.backbone import Backbone, BackboneSpec, VitSpec
+from capture_assistant.model.networks.resnet import ResNet
+from capture_assistant.model.networks.vit import Vit
+
+
+class Network(nn.Module):
+    """From a batch of prepared pictures, as uint8, to a row of features for each."""
+
+    scale: Tensor
+    shift: Tensor
+
+    def __init__(self, spec: BackboneSpec) -> None:
+        super().__init__()
+        self.spec = spec
+        scale, shift = spec.preprocessing.scale_and_shift()
+        self.register_buffer("scale", torch.from_numpy(scale))
+        self.register_buffer("shift", torch.from_numpy(shift))
+        network = spec.network
+        self.body = Vit(network, spec.preprocessing.size) if isinstance(network, VitSpec) else ResNet(network)
+
+    @classmethod
+    def from_backbone(cls, backbone: Backbone) -> Network:
+        network = cls(backbone.spec)
+        network.body.load_state_dict({name: torch.from_numpy(values) for name, values in backbone.weights().items()})
+        return network.eval()
+
+    def to_backbone(self) -> Backbone:
+        state = self.body.state_dict().items()
+        weights = {name: values.cpu().numpy() for name, values in state if values.is_floating_point()}
+        return Backbone.from_weights(self.spec, weights)
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        features: Tensor = self.body((pixels * self.scale + self.shift).permute(0, 3, 1, 2))
+        return features

@@ -1,0 +1,41 @@
+"""A ResNet of basic blocks. Its layers have the customary names, so published weights load as they are."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from capture_assistant.model.backbone import ResNetSpec
+
+
+class Block(nn.Module):
+    def __init__(self, before: int, width: int, stride: int) -> None:
+        super().__init__()
+        self.conv1 = nn.Conv2d(before, width, 3, stride, padding=1, bias=False)
+        self.bn1 = nn.BatchNorm2d(width)
+        self.conv2 = nn.Conv2d(width, width, 3, padding=1, bias=False)
+        self.bn2 = nn.BatchNorm2d(width)
+        shrink = [nn.Conv2d(before, width, 1, stride, bias=False), nn.BatchNorm2d(width)] if stride > 1 else []
+        self.downsample = nn.Sequential(*shrink)
+
+    def forward(self, x: Tensor) -> Tensor:
+        inner = self.bn2(self.conv2(functional.relu(self.bn1(self.conv1(x)))))
+        return functional.relu(self.downsample(x) + inner)
+
+
+class ResNet(nn.Module):
+    def __init__(self, spec: ResNetSpec) -> None:
+        super().__init__()
+        self.peaks = spec.peaks
+        self.conv1 = nn.Conv2d(3, spec.widths[0], 7, stride=2, padding=3, bias=False)
+        self.bn1 = nn.BatchNorm2d(spec.widths[0])
+        self.stages: list[nn.Module] = []
+        for stage, (width, blocks) in enumerate(zip(spec.widths, spec.blocks, strict=True)):
+            first = Block(spec.widths[stage - 1], width, 2) if stage else Block(width, width, 1)
+            self.stages.append(nn.Sequential(first, *(Block(width, width, 1) for _ in range(blocks - 1))))
+            self.add_module(f"layer{stage + 1}", self.stages[-1])
+
+    def forward(self, pictures: Tensor) -> Tensor:
+        x = functional.max_pool2d(functional.relu(self.bn1(self.conv1(pictures))), 3, stride=2, padding=1)
+        for stage in self.stages:
+            x = stage(x)
+        return torch.cat([x.mean((2, 3)), x.amax((2, 3))], 1) if self.peaks else x.mean((2, 3))

@@ -1,0 +1,230 @@
+"""Axes, settings, and the words for a change of setting."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, Field, GetCoreSchemaHandler, model_validator
+from pydantic_core import CoreSchema, core_schema
+
+from capture_assistant.errors import SettingError
+
+MOST_SETTINGS = 10_000
+_STEPS = {2: "two", 3: "three", 4: "four", 5: "five"}
+
+
+class Setting(Mapping[str, str]):
+    """A level for each axis. An axis is left out where its level is not known."""
+
+    def __init__(self, levels: Mapping[str, str] | None = None, /, **more: str) -> None:
+        self._levels = {**(levels or {}), **more}
+        self._hash = hash(frozenset(self._levels.items()))
+
+    def __getitem__(self, axis: str) -> str:
+        return self._levels[axis]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._levels)
+
+    def __len__(self) -> int:
+        return len(self._levels)
+
+    def __eq__(self, other: object) -> bool:
+        return self._levels == (other._levels if isinstance(other, Setting) else other)
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __repr__(self) -> str:
+        return f"Setting({self._levels})"
+
+    def __str__(self) -> str:
+        return ", ".join(f"{axis}={level}" for axis, level in self._levels.items())
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, _source: Any, _handler: GetCoreSchemaHandler) -> CoreSchema:
+        text = core_schema.str_schema(coerce_numbers_to_str=True)
+        return core_schema.no_info_after_validator_function(
+            cls,
+            core_schema.dict_schema(text, text),
+            serialization=core_schema.plain_serializer_function_ser_schema(dict),
+        )
+
+
+class Axis(BaseModel):
+    """Something that can be changed between shots. Its phrases are commands, such as "zoom in"."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
+
+    name: str = Field(min_length=1)
+    levels: tuple[str, ...] = Field(min_length=1)
+    ordered: bool = False
+    up: str | None = None  # towards the last level of an ordered axis
+    down: str | None = None
+    wording: dict[str, str] = {}  # for going to a level; it wins over up and down
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if len(set(self.levels)) < len(self.levels):
+            raise ValueError(f"the axis '{self.name}' names a level twice")
+        if strays := self.wording.keys() - set(self.levels):
+            raise ValueError(f"the axis '{self.name}' has wording for '{min(strays)}', which is not one of its levels")
+        return self
+
+    def steps(self, start: str | None, end: str) -> int | None:
+        """The signed number of levels from start to end, or None where that has no meaning."""
+        if self.ordered and start in self.levels and end in self.levels:
+            return self.levels.index(end) - self.levels.index(start)
+        return None
+
+    def phrase(self, start: str | None, end: str) -> str:
+        if end in self.wording:
+            return self.wording[end]
+        name, level = plain(self.name), plain(end)
+        steps = self.steps(start, end)
+        if steps is None:
+            return f"set {name} to {level}"
+        own = self.up if steps > 0 else self.down
+        if own:
+            return own if abs(steps) == 1 else f"{own} {_STEPS.get(abs(steps), abs(steps))} steps"
+        if _number(end) is None:
+            return f"set {name} to {level}"
+        rising = (steps > 0) == ((_number(self.levels[0]) or 0) <= (_number(self.levels[-1]) or 0))
+        return f"{'increase' if rising else 'reduce'} {name} to {level}"
+
+
+class Rig(BaseModel):
+    """The axes, and the settings that can be reached. A rig without axes has one, empty, setting."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    axes: tuple[Axis, ...] = ()
+    settings: tuple[Setting, ...] = Field(default=(), max_length=MOST_SETTINGS)  # left out: every combination
+    home: Setting = Setting()  # where a case starts; left out: the first setting
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if len(set(self.names)) < len(self.names):
+            raise ValueError("two axes have the same name")
+        settings = tuple(dict.fromkeys(map(self._whole, self.settings))) or self._grid()
+        home = self._whole(self.home) if self.home else settings[0]
+        if home not in settings:
+            raise ValueError(f"the home setting ({home}) is not among the reachable settings")
+        # Filled in while the frozen model is still being built.
+        self.__dict__.update(settings=settings, home=home)
+        return self
+
+    def _whole(self, setting: Setting) -> Setting:
+        if setting.keys() != set(self.names) or any(setting[axis.name] not in axis.levels for axis in self.axes):
+            raise ValueError(f"the setting ({setting}) does not give one known level for each axis")
+        return self.setting(setting)
+
+    def _grid(self) -> tuple[Setting, ...]:
+        if math.prod(len(axis.levels) for axis in self.axes) > MOST_SETTINGS:
+            raise ValueError(f"the axes make more than {MOST_SETTINGS:,} settings, so list the reachable ones")
+        combinations = itertools.product(*(axis.levels for axis in self.axes))
+        return tuple(Setting(dict(zip(self.names, levels, strict=True))) for levels in combinations)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(axis.name for axis in self.axes)
+
+    @classmethod
+    def from_settings(cls, names: Sequence[str], seen: Iterable[Setting]) -> Rig:
+        """The rig that a table implies: what occurs is reachable, and only numbers are ordered."""
+        seen = list(dict.fromkeys(seen))
+        axes = []
+        for name in names:
+            levels = list(dict.fromkeys(setting[name] for setting in seen if name in setting))
+            if levels:
+                axes.append(_axis_of(name, levels))
+        whole = [setting for setting in seen if len(setting) == len(axes)]
+        in_order = sorted(whole, key=lambda setting: [axis.levels.index(setting[axis.name]) for axis in axes])
+        return cls(axes=tuple(axes), settings=tuple(in_order), home=whole[0] if whole else Setting())
+
+    def extended(self, seen: Iterable[Setting]) -> Rig:
+        """This rig with the levels and whole settings that it did not have."""
+        seen = list(dict.fromkeys(seen))
+        axes = tuple(_with_levels(axis, (each[axis.name] for each in seen if axis.name in each)) for axis in self.axes)
+        whole = (setting for setting in seen if len(setting) == len(axes))
+        return Rig(axes=axes, settings=(*self.settings, *whole), home=self.home)
+
+    def setting(self, levels: Mapping[str, object]) -> Setting:
+        """Check a caller's setting. Unknown and missing levels pass; only an axis that the rig lacks is an error."""
+        names = self.names
+        for name in levels:
+            if name not in names:
+                known = f"its axes are {join_words(names)}" if names else "it has no axes"
+                raise SettingError(f"The rig has no axis called '{name}'; {known}.")
+        return Setting({name: str(levels[name]) for name in names if levels.get(name) not in (None, "")})
+
+    def changes(self, start: Mapping[str, str], end: Mapping[str, str]) -> list[Axis]:
+        return [axis for axis in self.axes if start.get(axis.name) != end[axis.name]]
+
+    def instruction(self, start: Mapping[str, str], end: Mapping[str, str]) -> str:
+        """One sentence that names only what changes, such as "Zoom in, and switch to the side lamp."."""
+        phrases = [axis.phrase(start.get(axis.name), end[axis.name]) for axis in self.changes(start, end)]
+        if not phrases:
+            return "Take it again, with nothing changed."
+        *first, last = phrases
+        return sentence(", ".join([*first, f"and {last}"]) if first else last)
+
+    def with_level(self, setting: Setting, name: str, level: str) -> Setting:
+        """The reachable setting with that level which changes the other axes least; the same one if none has it."""
+        choices = [each for each in self.settings if each[name] == level]
+        return min(choices, key=lambda each: self._effort(setting, each), default=setting)
+
+    def reachable_levels(self, axis: Axis) -> list[str]:
+        reachable = {setting[axis.name] for setting in self.settings}
+        return [level for level in axis.levels if level in reachable]
+
+    def _effort(self, start: Setting, end: Setting) -> tuple[int, int]:
+        changes = self.changes(start, end)
+        return len(changes), sum(abs(axis.steps(start.get(axis.name), end[axis.name]) or 1) for axis in changes)
+
+
+def plain(name: str) -> str:
+    """A column's or a label's spelling as it reads in a sentence."""
+    return name.replace("_", " ")
+
+
+def sentence(text: str) -> str:
+    return text[:1].upper() + text[1:] + ("" if text.endswith((".", "!", "?")) else ".")
+
+
+def join_words(words: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def _number(level: str) -> float | None:
+    try:
+        value = float(level.replace(",", "."))
+    except ValueError:
+        return None
+    return value if math.isfinite(value) else None
+
+
+def _all_numbers(levels: Iterable[str]) -> bool:
+    return all(_number(level) is not None for level in levels)
+
+
+def _by_value(levels: Iterable[str]) -> tuple[str, ...]:
+    return tuple(sorted(levels, key=lambda level: _number(level) or 0))
+
+
+def _axis_of(name: str, levels: Sequence[str]) -> Axis:
+    ordered = _all_numbers(levels)
+    return Axis(name=name, levels=_by_value(levels) if ordered else tuple(levels), ordered=ordered)
+
+
+def _with_levels(axis: Axis, seen: Iterable[str]) -> Axis:
+    levels = tuple(dict.fromkeys([*axis.levels, *seen]))
+    if levels == axis.levels:
+        return axis
+    if axis.ordered and _all_numbers(levels) and axis.levels == _by_value(axis.levels):
+        return axis.model_copy(update={"levels": _by_value(levels)})
+    # Nothing says where a new word belongs in the order, and "zoom in" must never point the wrong way.
+    return axis.model_copy(update={"levels": levels, "ordered": False})
