@@ -1,0 +1,1 @@
+"""Events that long jobs send, and their display in a terminal."""

@@ -1,0 +1,65 @@
+"""What both commands share: progress on standard error, and a sentence in place of a traceback."""
+
+from __future__ import annotations
+
+import io
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+import typer
+from rich import progress
+from rich.console import Console
+
+from capture_assistant.errors import CaptureAssistantError, cause
+from capture_assistant.jobs.events import Progress, Report
+
+
+def new_program(description: str) -> typer.Typer:
+    return typer.Typer(
+        help=description,
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+
+
+def run_program(program: typer.Typer, name: str, arguments: Sequence[str]) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a label may be in a script that the console lacks
+    try:
+        program(args=list(arguments), prog_name=name)
+    except CaptureAssistantError as error:
+        sys.exit(str(error))
+    except OSError as error:
+        sys.exit(f"Cannot use {error.filename or 'a file'}: {cause(error)}.")
+
+
+@contextmanager
+def progress_bars() -> Iterator[Report]:
+    """A bar for each stage in a terminal; in a log, a line as each stage ends."""
+    console = Console(stderr=True)
+    if not console.is_terminal:
+        yield _log_ended_stage
+        return
+    tasks: dict[str, progress.TaskID] = {}
+    columns = (
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeRemainingColumn(elapsed_when_finished=True),
+    )
+    with progress.Progress(progress.TextColumn("{task.description}", markup=False), *columns, console=console) as bars:
+
+        def report(event: Progress) -> None:
+            if event.stage not in tasks:
+                tasks[event.stage] = bars.add_task(event.stage)
+            bars.update(tasks[event.stage], completed=event.done, total=event.total)
+
+        yield report
+
+
+def _log_ended_stage(event: Progress) -> None:
+    if event.done == event.total:
+        print(f"{event.stage}: {event.done}/{event.total}", file=sys.stderr, flush=True)

@@ -1,0 +1,1 @@
+"""The project folder: catalogue, capture files, models, import and export."""

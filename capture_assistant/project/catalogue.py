@@ -1,0 +1,205 @@
+"""The SQLite catalogue. It may be handed between threads, but only one uses it at a time."""
+
+from __future__ import annotations
+
+import json
+import sqlite3
+import uuid
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from capture_assistant.advice.verdict import Verdict
+from capture_assistant.errors import ProjectError, cause
+from capture_assistant.project import schema
+from capture_assistant.project.records import Capture, CaptureFile, Provenance, Specimen
+from capture_assistant.rig import Rig, Setting
+
+_SPECIMENS = """
+SELECT specimens.id, specimens.name, subjects.name, labels.label, labels.source FROM specimens
+LEFT JOIN subjects ON subjects.id = specimens.subject_id
+LEFT JOIN labels ON labels.rowid = (SELECT max(rowid) FROM labels WHERE specimen_id = specimens.id)
+ORDER BY specimens.rowid
+"""
+
+
+class Catalogue:
+    """Methods that write must be called inside ``transaction``."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        with self._errors("open"):
+            self._db = sqlite3.connect(path, isolation_level=None, check_same_thread=False, timeout=10)
+            try:
+                self._prepare()
+            except BaseException:
+                self._db.close()
+                raise
+
+    @staticmethod
+    def blank(rig: Rig) -> bytes:
+        """The file of a new catalogue, made in memory so that it can be put in place in one step."""
+        with closing(sqlite3.connect(":memory:", isolation_level=None)) as db:
+            schema.migrate(db)
+            _insert(db, "project")
+            _insert(db, "rigs", revision=1, definition=rig.model_dump_json())
+            return db.serialize()
+
+    def _prepare(self) -> None:
+        self._db.row_factory = sqlite3.Row
+        if self._db.execute("PRAGMA application_id").fetchone()[0] != schema.APPLICATION_ID:
+            raise ProjectError(f"{self._path} is not a Capture Assistant catalogue.")
+        if schema.version_of(self._db) > schema.VERSION:
+            raise ProjectError(f"{self._path.parent} was made by a newer Capture Assistant, so update this one.")
+        self._db.execute("PRAGMA synchronous = EXTRA")  # a confirmed capture survives a power cut
+        schema.migrate(self._db)
+        self._db.execute("PRAGMA foreign_keys = ON")
+        self.site: str = self._db.execute("SELECT id FROM project").fetchone()[0]
+
+    def close(self) -> None:
+        self._db.close()
+
+    @contextmanager
+    def transaction(self, *, write: bool = True) -> Iterator[None]:
+        """All of it or none of it. Without ``write``, a view that other programs' writes do not change."""
+        with self._errors("write to" if write else "read"):
+            self._db.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+            try:
+                yield
+                self._db.commit()
+            finally:
+                self._db.rollback()
+
+    def rig(self) -> Rig:
+        return Rig.model_validate_json(self._newest_rig()["definition"])
+
+    def set_rig(self, rig: Rig) -> None:
+        if rig != self.rig():
+            self._add("rigs", revision=self._newest_rig()["revision"] + 1, definition=rig.model_dump_json())
+
+    def specimens(self) -> list[Specimen]:
+        return [Specimen(*row) for row in self._query(_SPECIMENS)]
+
+    def captures(self) -> list[Capture]:
+        """Oldest first, without those that an operator took back."""
+        rows = self._query("SELECT * FROM captures WHERE withdrawn IS NULL ORDER BY rowid")
+        specimens = {specimen.id: specimen for specimen in self.specimens()}
+        return [_capture(row, specimens[row["specimen_id"]]) for row in rows]
+
+    def add_specimen(self, name: str | None) -> str:
+        return self._add("specimens", site=self.site, name=name)
+
+    def next_specimen_name(self) -> str:
+        """A running number behind the site's code, so that it cannot be mistaken for another site's or an import's."""
+        prefix = f"{self.site[:4].upper()}-"
+        query = "SELECT max(CAST(substr(name, 6) AS INTEGER)) FROM specimens WHERE name GLOB ?"
+        return f"{prefix}{(self._query(query, f'{prefix}[0-9]*')[0][0] or 0) + 1:04d}"
+
+    def set_subject(self, specimen_id: str, subject: str) -> None:
+        known = self._query("SELECT id FROM subjects WHERE site = ? AND name = ?", self.site, subject)
+        subject_id = known[0]["id"] if known else self._add("subjects", site=self.site, name=subject)
+        self._change("specimens", specimen_id, "subject_id", subject_id)
+
+    def add_label(self, specimen_id: str, label: str, source: str | None) -> None:
+        self._add("labels", specimen_id=specimen_id, label=label, source=source)
+
+    def add_case(self, specimen_id: str) -> str:
+        return self._add("cases", specimen_id=specimen_id)
+
+    def end_case(self, case_id: str) -> None:
+        self._change("cases", case_id, "ended", _now())
+
+    def add_capture(self, specimen_id: str, file: CaptureFile, setting: Setting, provenance: Provenance) -> str:
+        return self._add(
+            "captures",
+            specimen_id=specimen_id,
+            case_id=provenance.case_id,
+            path=file.path,
+            sha256=file.digest,
+            setting=json.dumps(dict(setting)),
+            rig_id=self._newest_rig()["id"],
+            origin=provenance.origin,
+            device=provenance.device,
+            crop=json.dumps(provenance.crop) if provenance.crop else None,
+            advice_id=provenance.advice_id,
+            source_name=provenance.source_name,
+            notes=json.dumps(dict(provenance.notes)) if provenance.notes else None,
+        )
+
+    def withdraw_capture(self, capture_id: str) -> None:
+        self._change("captures", capture_id, "withdrawn", _now())
+
+    def add_verdict(self, case_id: str, capture_id: str | None, verdict: Verdict, model_id: str, engine: str) -> str:
+        """The capture is None for a verdict that no new shot led to, as after declined advice."""
+        return self._add(
+            "verdicts",
+            case_id=case_id,
+            capture_id=capture_id,
+            model_id=model_id,
+            engine=engine,
+            status=verdict.status,
+            label=verdict.label,
+            confidence=verdict.confidence,
+            probabilities=json.dumps(verdict.probabilities),
+            retake=None if verdict.retake is None else json.dumps(verdict.retake),
+            instruction=verdict.instruction,
+            reason=verdict.reason,
+        )
+
+    def activated_models(self) -> list[str]:
+        """Oldest first, so the last is the active one."""
+        return [row["model_id"] for row in self._query("SELECT model_id FROM activations ORDER BY rowid")]
+
+    def activate(self, model_id: str) -> None:
+        self._add("activations", model_id=model_id)
+
+    def _newest_rig(self) -> sqlite3.Row:
+        return self._query("SELECT * FROM rigs ORDER BY rowid DESC LIMIT 1")[0]
+
+    def _query(self, sql: str, *values: object) -> list[sqlite3.Row]:
+        with self._errors("read"):
+            return self._db.execute(sql, values).fetchall()
+
+    def _add(self, table: str, **values: object) -> str:
+        record_id = _insert(self._db, table, **values)
+        _insert(self._db, "log", action=f"{table}.add", record_id=record_id)
+        return record_id
+
+    def _change(self, table: str, record_id: str, column: str, value: object) -> None:
+        self._db.execute(f"UPDATE {table} SET {column} = ? WHERE id = ?", (value, record_id))
+        _insert(self._db, "log", action=f"{table}.{column}", record_id=record_id)
+
+    @contextmanager
+    def _errors(self, doing: str) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.DatabaseError as error:
+            raise ProjectError(f"Cannot {doing} the catalogue {self._path}: {cause(error)}.") from error
+
+
+def _now() -> str:
+    return datetime.now(UTC).isoformat(timespec="milliseconds")
+
+
+def _insert(db: sqlite3.Connection, table: str, **values: Any) -> str:
+    """Table and column names come from this file alone; users' text is always a bound value."""
+    record_id = uuid.uuid4().hex
+    row = {"id": record_id, "created": _now(), **values}
+    db.execute(f"INSERT INTO {table} ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})", tuple(row.values()))
+    return record_id
+
+
+def _capture(row: sqlite3.Row, specimen: Specimen) -> Capture:
+    provenance = Provenance(
+        origin=row["origin"],
+        device=row["device"],
+        crop=tuple(json.loads(row["crop"])) if row["crop"] else None,
+        case_id=row["case_id"],
+        advice_id=row["advice_id"],
+        source_name=row["source_name"],
+        notes=json.loads(row["notes"] or "{}"),
+    )
+    file = CaptureFile(row["path"], row["sha256"])
+    return Capture(row["id"], specimen, file, Setting(json.loads(row["setting"])), provenance)

@@ -1,0 +1,92 @@
+"""Writing a folder that import reads."""
+
+from __future__ import annotations
+
+import re
+import shutil
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from capture_assistant.errors import ProjectError, cause
+from capture_assistant.files import write_atomically
+from capture_assistant.project.folders import METADATA, RIG_FILE, Entry
+from capture_assistant.project.importing import OnProgress
+from capture_assistant.project.project import Project, require_empty
+from capture_assistant.project.records import Capture
+from capture_assistant.project.tables import column_key, format_table
+from capture_assistant.rig import Rig
+
+
+def export_project(project: Project, folder: Path, on_progress: OnProgress | None = None) -> int:
+    """Returns the number of captures. The table is written last, and a failed export leaves nothing behind."""
+    require_empty(folder, "the export")
+    with project.catalogue.transaction(write=False):
+        rig, captures = project.catalogue.rig(), project.catalogue.captures()
+    if not captures:
+        raise ProjectError(f"{project.folder} has no captures to export.")
+    entries = []
+    try:
+        for number, source in enumerate(entries_of(project, captures), 1):
+            name = f"captures/{_safe(source.label or 'unlabelled')}-{number:06d}{source.path.suffix}"
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source.path, folder / name)
+            entries.append(replace(source, name=name))
+            if on_progress:
+                on_progress(number, len(captures))
+        write_listing(folder, rig, entries)
+    except BaseException as error:
+        shutil.rmtree(folder / "captures", ignore_errors=True)
+        if isinstance(error, OSError):
+            raise ProjectError(f"Cannot export to {folder}: {cause(error)} ({error.filename}).") from error
+        raise
+    return len(entries)
+
+
+def entries_of(project: Project, captures: Iterable[Capture]) -> list[Entry]:
+    """A project's captures in the form that an import folder gives."""
+    return [
+        Entry(
+            project.path_of(capture.file),
+            capture.provenance.source_name or capture.file.path,
+            str(project.folder),
+            label=capture.specimen.label,
+            specimen=capture.specimen.name,
+            subject=capture.specimen.subject,
+            label_source=capture.specimen.label_source,
+            origin=capture.provenance.origin,
+            setting=capture.setting,
+            notes=capture.provenance.notes,
+        )
+        for capture in captures
+    ]
+
+
+def write_listing(folder: Path, rig: Rig, entries: Sequence[Entry]) -> None:
+    rows = [_cells(entry) for entry in entries]
+    # By key, since notes from two imports may spell one column in two ways.
+    columns = {column_key(name): name for name in ("file_name", "label", "specimen", *rig.names)}
+    for row in rows:
+        columns |= {column_key(name): name for name, cell in row.items() if cell and column_key(name) not in columns}
+    by_key = ({column_key(name): cell for name, cell in row.items()} for row in rows)
+    table = format_table(list(columns.values()), ([row.get(key) or "" for key in columns] for row in by_key))
+    write_atomically(folder / RIG_FILE, rig.model_dump_json(indent=2, exclude_defaults=True).encode())
+    write_atomically(folder / METADATA, table)
+
+
+def _cells(entry: Entry) -> dict[str, str | None]:
+    return {
+        **entry.notes,
+        "file_name": entry.name,
+        "label": entry.label,
+        "specimen": entry.specimen,
+        "subject": entry.subject,
+        "label_source": entry.label_source,
+        "capture_origin": "simulated" if entry.origin == "simulated" else None,
+        **entry.setting,
+    }
+
+
+def _safe(label: str) -> str:
+    """A label as part of a file name that every system allows."""
+    return re.sub(r"[^A-Za-z0-9]+", "_", label).strip("_")[:40] or "capture"

@@ -1,0 +1,48 @@
+"""The catalogue's rows, as plain values."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from capture_assistant.rig import Setting
+
+Origin = Literal["camera", "import", "simulated"]
+
+
+@dataclass(frozen=True)
+class Specimen:
+    id: str
+    name: str | None  # None where an import named no specimens
+    subject: str | None = None
+    label: str | None = None  # the newest that a person gave, never a model's
+    label_source: str | None = None
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """How a capture came to be."""
+
+    origin: Origin
+    device: str | None = None
+    crop: tuple[int, int, int, int] | None = None  # left, top, width and height in the device's frame; None for all
+    case_id: str | None = None
+    advice_id: str | None = None  # the verdict that asked for it
+    source_name: str | None = None  # an imported file's own name
+    notes: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class CaptureFile:
+    path: str  # relative to the project's folder, with forward slashes
+    digest: str  # SHA-256
+
+
+@dataclass(frozen=True)
+class Capture:
+    id: str
+    specimen: Specimen
+    file: CaptureFile
+    setting: Setting
+    provenance: Provenance

@@ -1,0 +1,74 @@
+"""The catalogue's tables. A released migration is never edited: a change is a new one at the end of the list."""
+
+from __future__ import annotations
+
+import sqlite3
+
+APPLICATION_ID = 0x43415054  # "CAPT", in the file's header
+
+# IDs are random UUIDs, so that stations can merge. Times are ISO 8601 in UTC. A site is the ID of the project in
+# which a name was given, since two sites may use one name for different things.
+_FIRST = """
+CREATE TABLE project (id TEXT PRIMARY KEY, created TEXT NOT NULL);
+
+CREATE TABLE rigs (id TEXT PRIMARY KEY, created TEXT NOT NULL, revision INTEGER NOT NULL, definition TEXT NOT NULL);
+
+CREATE TABLE subjects (
+    id TEXT PRIMARY KEY, created TEXT NOT NULL, site TEXT NOT NULL, name TEXT NOT NULL, UNIQUE (site, name)
+);
+
+CREATE TABLE specimens (
+    id TEXT PRIMARY KEY, created TEXT NOT NULL, site TEXT NOT NULL, name TEXT,
+    subject_id TEXT REFERENCES subjects, UNIQUE (site, name)
+);
+
+CREATE TABLE labels (
+    id TEXT PRIMARY KEY, created TEXT NOT NULL,
+    specimen_id TEXT NOT NULL REFERENCES specimens, label TEXT NOT NULL, source TEXT
+);
+CREATE INDEX labels_by_specimen ON labels (specimen_id);
+
+CREATE TABLE cases (
+    id TEXT PRIMARY KEY, created TEXT NOT NULL, specimen_id TEXT NOT NULL REFERENCES specimens, ended TEXT
+);
+
+CREATE TABLE captures (
+    id TEXT PRIMARY KEY, created TEXT NOT NULL,
+    specimen_id TEXT NOT NULL REFERENCES specimens, case_id TEXT REFERENCES cases,
+    path TEXT NOT NULL, sha256 TEXT NOT NULL, setting TEXT NOT NULL, rig_id TEXT NOT NULL REFERENCES rigs,
+    origin TEXT NOT NULL CHECK (origin IN ('camera', 'import', 'simulated')), device TEXT, crop TEXT,
+    advice_id TEXT REFERENCES verdicts, source_name TEXT, notes TEXT, withdrawn TEXT
+);
+CREATE INDEX captures_by_specimen ON captures (specimen_id);
+CREATE INDEX captures_by_case ON captures (case_id);
+
+CREATE TABLE verdicts (
+    id TEXT PRIMARY KEY, created TEXT NOT NULL,
+    case_id TEXT NOT NULL REFERENCES cases, capture_id TEXT REFERENCES captures,
+    model_id TEXT NOT NULL, engine TEXT NOT NULL,
+    status TEXT NOT NULL CHECK (status IN ('accept', 'retake', 'review')), label TEXT NOT NULL,
+    confidence REAL NOT NULL, probabilities TEXT NOT NULL, retake TEXT, instruction TEXT NOT NULL, reason TEXT
+);
+CREATE INDEX verdicts_by_case ON verdicts (case_id);
+
+CREATE TABLE activations (id TEXT PRIMARY KEY, created TEXT NOT NULL, model_id TEXT NOT NULL);
+
+CREATE TABLE log (id TEXT PRIMARY KEY, created TEXT NOT NULL, action TEXT NOT NULL, record_id TEXT NOT NULL);
+CREATE TRIGGER log_is_never_changed BEFORE UPDATE ON log BEGIN SELECT RAISE(ABORT, 'the log is append-only'); END;
+CREATE TRIGGER log_is_never_cut BEFORE DELETE ON log BEGIN SELECT RAISE(ABORT, 'the log is append-only'); END;
+"""
+
+MIGRATIONS = (_FIRST,)
+VERSION = len(MIGRATIONS)
+
+
+def version_of(connection: sqlite3.Connection) -> int:
+    return int(connection.execute("PRAGMA user_version").fetchone()[0])
+
+
+def migrate(connection: sqlite3.Connection) -> None:
+    """Each step commits together with its version number, so an interrupted upgrade resumes."""
+    done = version_of(connection)
+    for version, script in enumerate(MIGRATIONS[done:], done + 1):
+        stamp = f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {version};"
+        connection.executescript(f"BEGIN IMMEDIATE; {script} {stamp} COMMIT;")
