@@ -1,0 +1,66 @@
+"""Any camera, video file or stream that OpenCV can open."""
+
+from __future__ import annotations
+
+import os
+import re
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from capture_assistant.devices.camera import Frame, Scene
+from capture_assistant.errors import DeviceError
+from capture_assistant.project.records import Origin
+
+_PATIENCE_MS = 5000  # for a stream that does not answer
+
+
+class OpenCvCamera:
+    origin: Origin = "camera"
+
+    def __init__(self, source: int | str) -> None:
+        self._source = source
+        self._is_file = isinstance(source, str) and "://" not in source and not source.startswith("/dev/")
+        self._capture: cv2.VideoCapture | None = None
+        self.name = _name_of(source, self._is_file)
+        self.interval = 0.0
+
+    def open(self) -> None:
+        os.environ.setdefault("OPENCV_VIDEOIO_MSMF_ENABLE_HW_TRANSFORMS", "0")  # else Windows takes long to open
+        cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # we name the failure ourselves
+        if isinstance(self._source, str) and "://" in self._source:
+            limits = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, _PATIENCE_MS, cv2.CAP_PROP_READ_TIMEOUT_MSEC, _PATIENCE_MS]
+            self._capture = cv2.VideoCapture(self._source, cv2.CAP_ANY, limits)
+        else:
+            self._capture = cv2.VideoCapture(self._source)
+        if not self._capture.isOpened():
+            hint = "it is a video file" if self._is_file else "it is connected and that no other program is using it"
+            raise DeviceError(f"{self.name} cannot be opened; check that {hint}.")
+        if self._is_file:
+            rate = self._capture.get(cv2.CAP_PROP_FPS)
+            self.interval = 1 / (rate if 1 <= rate <= 240 else 30)
+
+    def read(self, scene: Scene) -> Frame:
+        assert self._capture is not None
+        delivered, pixels = self._capture.read()
+        if not delivered and self._is_file:  # a recording plays round and round
+            self._capture.set(cv2.CAP_PROP_POS_FRAMES, 0)
+            delivered, pixels = self._capture.read()
+        if not delivered:
+            raise DeviceError(f"{self.name} has stopped sending pictures; check its connection.")
+        return Frame(np.asarray(cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB), np.uint8), scene)
+
+    def close(self) -> None:
+        if self._capture is not None:
+            self._capture.release()
+            self._capture = None
+
+
+def _name_of(source: int | str, is_file: bool) -> str:
+    if isinstance(source, int):
+        return f"Camera {source}"
+    if is_file:
+        return f"Video {Path(source).name}"
+    # A stream's address often carries a password, before the host or in its query.
+    return f"Stream {re.sub(r'(?<=://).*@', '', source).partition('?')[0]}"

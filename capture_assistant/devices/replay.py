@@ -1,0 +1,73 @@
+"""A camera that serves an imported specimen's real photograph for the chosen setting."""
+
+from __future__ import annotations
+
+import itertools
+from collections import defaultdict
+from pathlib import Path
+
+from capture_assistant.devices.camera import Frame, Prop, Scene
+from capture_assistant.errors import CaptureAssistantError, DeviceError
+from capture_assistant.media.pictures import read_picture
+from capture_assistant.project.exporting import entries_of
+from capture_assistant.project.folders import Entry, read_folder
+from capture_assistant.project.project import Project, is_project
+from capture_assistant.project.records import Origin
+from capture_assistant.rig import Rig
+
+
+class ReplayCamera:
+    origin: Origin = "simulated"  # the photographs are real, but nothing is in front of a lens
+    interval = 1 / 10
+
+    def __init__(self, folder: Path, rig: Rig) -> None:
+        """The folder is a project or an import folder."""
+        self.name = f"Replay of {folder.resolve().name}"
+        self._folder, self._rig = folder, rig
+        self._specimens: list[list[Entry]] = []
+        self._shown: Frame | None = None
+
+    def open(self) -> None:
+        try:
+            self._specimens = self._specimens or _labels_in_turn(self._entries())
+        except CaptureAssistantError as error:
+            raise DeviceError(str(error)) from error
+        if not self._specimens:
+            raise DeviceError(f"{self._folder} has no imported photographs to replay.")
+
+    def read(self, scene: Scene) -> Frame:
+        if self._shown is None or self._shown.scene != scene:
+            self._shown = self._frame(scene)
+        return self._shown
+
+    def close(self) -> None:
+        self._shown = None
+
+    def _entries(self) -> list[Entry]:
+        if not is_project(self._folder):
+            return list(read_folder(self._folder, self._rig).entries)
+        with Project(self._folder) as project:
+            return entries_of(project, (each for each in project.catalogue.captures() if not each.provenance.case_id))
+
+    def _frame(self, scene: Scene) -> Frame:
+        entries = self._specimens[scene.specimen % len(self._specimens)]
+        prop = Prop(entries[0].specimen or entries[0].name, next((each.label for each in entries if each.label), None))
+        # A photograph under another setting must never stand in: it would be stored under the wrong one.
+        entry = next((each for each in entries if each.setting == scene.setting), None)
+        if entry is None:
+            raise DeviceError(f"{prop.name} was not photographed under this setting, so choose another.")
+        try:
+            return Frame(read_picture(entry.path), scene, prop)
+        except CaptureAssistantError as error:
+            raise DeviceError(str(error)) from error
+
+
+def _labels_in_turn(entries: list[Entry]) -> list[list[Entry]]:
+    """Each specimen's entries, ordered so that one label does not come many times running."""
+    specimens: dict[str, list[Entry]] = defaultdict(list)
+    for entry in entries:
+        specimens[entry.specimen or entry.name].append(entry)
+    by_label: dict[str | None, list[list[Entry]]] = defaultdict(list)
+    for specimen in specimens.values():
+        by_label[specimen[0].label].append(specimen)
+    return [specimen for turn in itertools.zip_longest(*by_label.values()) for specimen in turn if specimen]
