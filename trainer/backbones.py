@@ -1,0 +1,119 @@
+"""Pretrained weights, from the Hugging Face hub or a folder, in the form that a model file keeps."""
+
+from __future__ import annotations
+
+import json
+import logging
+import os
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+import torch
+from safetensors import SafetensorError
+from torch import Tensor
+
+from capture_assistant.config import TINY_BACKBONE
+from capture_assistant.errors import TrainingError, cause
+from capture_assistant.model.backbone import Backbone, BackboneSpec, Preprocessing, ResNetSpec, VitSpec
+
+TINY = BackboneSpec(
+    name="tiny",
+    preprocessing=Preprocessing(size=128),
+    network=ResNetSpec(widths=(16, 32, 64, 96), blocks=(1, 1, 1, 1), peaks=True),
+)
+
+_FILES = ("config.json", "model.safetensors")
+_PATCHES_ACROSS = 9
+_RESNET_SIZE = 160  # pixels
+_RESNET_BLOCKS = {"resnet18": (2, 2, 2, 2), "resnet34": (3, 4, 6, 3)}
+_BLOCK_NAMES = {"norm1": "norm1", "norm2": "norm2", "out": "attention.output.dense", "fc1": "mlp.fc1", "fc2": "mlp.fc2"}
+
+
+def load_backbone(name: str) -> Backbone:
+    """The name is ``tiny``, a folder, or a model on the hub. Nothing stands in for one that cannot be had."""
+    if name == TINY.name:
+        return Backbone(TINY, TINY_BACKBONE.read_bytes())
+    folder = Path(name)
+    if folder.is_dir():
+        config_file, weights_file = (folder / file for file in _FILES)
+        name = folder.resolve().name  # a model file holds no path of the computer that made it
+    else:
+        config_file, weights_file = (_download(name, file) for file in _FILES)
+    try:
+        config = json.loads(config_file.read_bytes())
+        convert = _from_dinov2 if config.get("model_type") == "dinov2" else _from_resnet
+        spec, weights = convert(name, config, safetensors.torch.load_file(weights_file))
+    except FileNotFoundError as error:
+        raise TrainingError(f"The backbone folder {folder} must hold {_FILES[0]} and {_FILES[1]}.") from error
+    except (ValueError, KeyError, AttributeError, RuntimeError, SafetensorError) as error:
+        raise TrainingError(f"The backbone '{name}' is damaged or incomplete: {cause(error)}.") from error
+    return Backbone.from_weights(spec, {key: values.float().numpy() for key, values in weights.items()})
+
+
+def _download(name: str, file: str) -> Path:
+    """A copy from an earlier run is used without asking the hub."""
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # read on import
+    import huggingface_hub
+
+    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+    try:
+        cached = huggingface_hub.try_to_load_from_cache(name, file)
+        return Path(cached if isinstance(cached, str) else huggingface_hub.hf_hub_download(name, file))
+    except Exception as error:  # the client lets its HTTP library's errors through, and that library varies
+        raise TrainingError(
+            f"The backbone '{name}' is not a folder and could not be downloaded; check the name and the network, "
+            f"or give --backbone a folder that holds its {_FILES[0]} and {_FILES[1]}."
+        ) from error
+
+
+def _from_dinov2(
+    name: str, config: dict[str, Any], source: dict[str, Tensor]
+) -> tuple[BackboneSpec, dict[str, Tensor]]:
+    depth, width = config["num_hidden_layers"], config["hidden_size"]
+    network = VitSpec(
+        patch=config["patch_size"],
+        width=width,
+        hidden=int(width * config["mlp_ratio"]),
+        heads=config["num_attention_heads"],
+        # Earlier blocks still hold the colour and texture that the last has learned to ignore, and cost nothing more.
+        taps=tuple(sorted({max(1, depth * quarter // 4) for quarter in (1, 2, 3, 4)})),
+        epsilon=config["layer_norm_eps"],
+    )
+    weights = {"positions": _positions(source)}
+    layers = {"patches": "embeddings.patch_embeddings.projection", "norm": "layernorm"}
+    for index in range(depth):
+        ours, theirs = f"blocks.{index}", f"encoder.layer.{index}"
+        layers |= {f"{ours}.{new}": f"{theirs}.{old}" for new, old in _BLOCK_NAMES.items()}
+        weights |= {f"{ours}.gain{n}": source[f"{theirs}.layer_scale{n}.lambda1"] for n in (1, 2)}
+        for part in ("weight", "bias"):
+            three = [source[f"{theirs}.attention.attention.{role}.{part}"] for role in ("query", "key", "value")]
+            weights[f"{ours}.qkv.{part}"] = torch.cat(three)
+    weights |= {f"{new}.{part}": source[f"{old}.{part}"] for new, old in layers.items() for part in ("weight", "bias")}
+    preprocessing = Preprocessing(size=network.patch * _PATCHES_ACROSS)
+    return BackboneSpec(name=name, preprocessing=preprocessing, network=network), weights
+
+
+def _positions(source: dict[str, Tensor]) -> Tensor:
+    """The position table, resampled once to our grid, with the class token added to its first row."""
+    table = source["embeddings.position_embeddings"].float()
+    side = round((table.shape[1] - 1) ** 0.5)
+    grid = table[:, 1:].unflatten(1, (side, side)).permute(0, 3, 1, 2)
+    grid = torch.nn.functional.interpolate(grid, size=(_PATCHES_ACROSS, _PATCHES_ACROSS), mode="bicubic")
+    return torch.cat([table[:, :1] + source["embeddings.cls_token"], grid.flatten(2).transpose(1, 2)], 1)
+
+
+def _from_resnet(
+    name: str, config: dict[str, Any], source: dict[str, Tensor]
+) -> tuple[BackboneSpec, dict[str, Tensor]]:
+    if config.get("architecture") not in _RESNET_BLOCKS:
+        raise TrainingError(
+            f"The backbone '{name}' is of a kind that is not supported; use DINOv2, or timm's ResNet-18 or 34."
+        )
+    network = ResNetSpec(widths=(64, 128, 256, 512), blocks=_RESNET_BLOCKS[config["architecture"]])
+    trained = config["pretrained_cfg"]
+    preprocessing = Preprocessing(size=_RESNET_SIZE, mean=trained["mean"], deviation=trained["std"])
+    weights = {
+        key: values for key, values in source.items() if values.is_floating_point() and not key.startswith("fc.")
+    }
+    return BackboneSpec(name=name, preprocessing=preprocessing, network=network), weights

@@ -1,0 +1,118 @@
+"""The ``capture-trainer`` command. The training libraries load only when a command needs them."""
+
+from __future__ import annotations
+
+import importlib.util
+import json
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from pydantic import ValidationError
+
+from capture_assistant.errors import TrainingError, cause
+from capture_assistant.jobs.terminal import new_program, progress_bars, run_program
+from capture_assistant.model.engine import EngineChoice
+from capture_assistant.model.file import read_model, write_model
+from capture_assistant.model.manifest import PolicyName, Results
+from trainer.options import DEFAULT_BACKBONE, Options, Recipe
+
+program = new_program("Train and evaluate Capture Assistant's models.")
+
+Device = Annotated[EngineChoice, typer.Option(help="Where the backbone runs.")]
+_TRAIN_EXTRA = ("torch", "sklearn", "scipy", "huggingface_hub")
+
+
+@program.command()
+def train(
+    project: Annotated[Path, typer.Argument(help="The project's folder.")],
+    out: Annotated[Path | None, typer.Option(help="The model file to write. [default: PROJECT.model]")] = None,
+    seed: Annotated[int, typer.Option(help="The same seed and captures give the same model.")] = 0,
+    retake_budget: Annotated[float, typer.Option(help="Mean retakes per case to plan for, 0 to 3.")] = 0.5,
+    max_error: Annotated[float, typer.Option(help="Share of accepted cases that may be wrong.")] = 0.05,
+    recipe: Annotated[Recipe, typer.Option(help="quick: small heads on a frozen backbone.")] = "quick",
+    backbone: Annotated[str, typer.Option(help="A Hugging Face name, a folder, or tiny.")] = DEFAULT_BACKBONE,
+    policy: Annotated[PolicyName, typer.Option(help="paper: one retake, which replaces the first shot.")] = "auto",
+    device: Device = "auto",
+) -> None:
+    """Train the classifier, the recommender and the trigger on a project's labelled captures."""
+    try:
+        options = Options(
+            seed=seed,
+            retake_budget=retake_budget,
+            max_error=max_error,
+            recipe=recipe,
+            backbone=backbone,
+            policy=policy,
+            device=device,
+        )
+    except ValidationError as error:
+        raise TrainingError(f"Cannot train with --{cause(error).replace('_', '-')}.") from error
+    out = out or Path(f"{project.resolve()}.model")
+    _require_writable(out)
+    _require_train_extra()
+    from trainer import pipeline
+
+    with progress_bars() as report:
+        model = pipeline.train(project, options, report)
+    write_model(model, out)
+    print(f"Wrote {out} (model {model.id[:6]}). Cross-validated on the project's own specimens:")
+    print(describe(model.manifest.held_out))
+
+
+@program.command()
+def evaluate(
+    model: Annotated[Path, typer.Argument(help="The model file.")],
+    folder: Annotated[Path, typer.Argument(help="An import folder of specimens that the model did not train on.")],
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, with shares from 0 to 1.")] = False,
+    device: Device = "auto",
+) -> None:
+    """Play a case from every capture in a folder, taking each retake that is asked for."""
+    _require_train_extra()
+    from trainer.evaluation import folder as evaluation
+
+    with progress_bars() as report:
+        results = evaluation.evaluate(read_model(model), folder, device, report)
+    print(json.dumps(results.model_dump()) if as_json else describe(results))
+
+
+def describe(results: Results) -> str:
+    right = "" if results.right_when_accepted is None else f", and {results.right_when_accepted:.1%} of those are right"
+    lines = [
+        f"  {results.cases} cases of {results.specimens} specimens",
+        f"  First shot    {results.first_shot:.1%} right",
+        f"  With advice   {results.with_advice:.1%} right",
+        f"  Retakes       {results.retakes_per_case:.2f} per case",
+        f"  Accepted      {results.accepted:.1%} of cases{right}",
+    ]
+    if results.substituted:
+        lines.append(
+            f"For {results.substituted:.0%} of retakes the advised capture is missing, and the next best was taken."
+        )
+    if results.unavailable:
+        lines.append(
+            f"For {results.unavailable:.0%} of retakes the specimen had no capture left, so the case ended there."
+        )
+    return "\n".join(lines)
+
+
+def _require_writable(out: Path) -> None:
+    """Found out before the run, not after it."""
+    if out.is_dir():
+        raise TrainingError(f"{out} is a folder; give --out the name of a file.")
+    nearest = next(folder for folder in out.absolute().parents if folder.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise TrainingError(
+            f"Cannot write the model to {out}, because {nearest} is not a folder that can be written to."
+        )
+
+
+def _require_train_extra() -> None:
+    if not all(map(importlib.util.find_spec, _TRAIN_EXTRA)):
+        raise TrainingError("The training libraries are missing; install Capture Assistant with its 'train' extra.")
+
+
+def main() -> None:
+    run_program(program, "capture-trainer", sys.argv[1:])

@@ -1,0 +1,1 @@
+"""What training learns from: a snapshot of the project, its splits and its features."""

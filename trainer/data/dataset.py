@@ -1,0 +1,138 @@
+"""A snapshot of the labelled captures, in an order that depends on their contents alone."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from capture_assistant.advice.arrays import Indices
+from capture_assistant.advice.settings import SettingCodes
+from capture_assistant.errors import TrainingError
+from capture_assistant.files import digest
+from capture_assistant.model.backbone import Floats
+from capture_assistant.project.project import Project
+from capture_assistant.rig import Rig, Setting, join_words
+
+LEAST_PER_LABEL = 2  # so that a label can be learned from one and checked on another
+LEAST_SPECIMENS = 6
+
+
+@dataclass(frozen=True)
+class Example:
+    id: str
+    path: Path
+    digest: str
+    label: str
+    specimen: str
+    subject: str | None
+    setting: Setting
+    simulated: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    rig: Rig
+    examples: Sequence[Example]
+
+    @classmethod
+    def of_project(cls, project: Project) -> Dataset:
+        """Only labels that a person gave count; the catalogue keeps the model's verdicts elsewhere."""
+        with project.catalogue.transaction(write=False):
+            rig, captures = project.catalogue.rig(), project.catalogue.captures()
+        examples = [
+            Example(
+                capture.id,
+                project.path_of(capture.file),
+                capture.file.digest,
+                capture.specimen.label,
+                capture.specimen.id,
+                capture.specimen.subject,
+                capture.setting,
+                capture.provenance.origin == "simulated",
+            )
+            for capture in captures
+            if capture.specimen.label
+        ]
+        return cls(rig, sorted(examples, key=lambda each: (each.label, each.digest, str(each.setting))))
+
+    def __len__(self) -> int:
+        return len(self.examples)
+
+    @cached_property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(sorted({example.label for example in self.examples}))
+
+    @cached_property
+    def targets(self) -> Indices:
+        return np.searchsorted(np.array(self.labels, object), np.array([each.label for each in self.examples], object))
+
+    @cached_property
+    def specimens(self) -> Indices:
+        return _numbered(example.specimen for example in self.examples)
+
+    @cached_property
+    def groups(self) -> Indices:
+        """What a split must keep together: captures that share a specimen, a subject or their very bytes."""
+        subjects = _numbered(each.subject or ("specimen", each.specimen) for each in self.examples)
+        files = _numbered(each.digest for each in self.examples) + subjects.max() + 1
+        links = coo_array((np.ones(len(self)), (subjects, files)), shape=(files.max() + 1,) * 2)
+        return _numbered(connected_components(links, directed=False)[1][subjects])
+
+    @cached_property
+    def setting_codes(self) -> SettingCodes:
+        return SettingCodes(self.rig)
+
+    @cached_property
+    def codes(self) -> Floats:
+        return self.setting_codes.encode_all(example.setting for example in self.examples)
+
+    @cached_property
+    def setting_indices(self) -> Indices:
+        """Each capture's place among the reachable settings, or −1."""
+        indices = (self.setting_codes.index(example.setting) for example in self.examples)
+        return np.array([-1 if index is None else index for index in indices])
+
+    @cached_property
+    def hash(self) -> str:
+        """Of the captures, labels, settings and grouping. It holds no identifiers."""
+        rows = zip(self.examples, self.specimens.tolist(), self.groups.tolist(), strict=True)
+        return digest(json.dumps([[e.digest, e.label, str(e.setting), *numbers] for e, *numbers in rows]).encode())
+
+    def require_trainable(self) -> None:
+        if not self.examples:
+            raise TrainingError("The project has no labelled captures, so import some before training.")
+        if len(self.labels) < 2:
+            raise TrainingError(f"Training needs at least two labels, but every specimen is '{self.labels[0]}'.")
+        unit = "subjects" if any(example.subject for example in self.examples) else "different specimens"
+        counts = Counter(self.labels[target] for target, _ in set(zip(self.targets, self.groups, strict=True)))
+        if short := [f"'{label}'" for label in self.labels if counts[label] < LEAST_PER_LABEL]:
+            named = join_words(short if len(short) <= 5 else [*short[:4], f"{len(short) - 4} more"])
+            verb = "has" if len(short) == 1 else "have"
+            raise TrainingError(
+                f"Training needs at least {LEAST_PER_LABEL} {unit} for each label, but {named} {verb} only 1."
+            )
+        if (specimens := int(self.specimens.max()) + 1) < LEAST_SPECIMENS:
+            raise TrainingError(
+                f"Training needs at least {LEAST_SPECIMENS} specimens, but the project has {specimens}."
+            )
+
+
+def members(numbers: Indices) -> list[Indices]:
+    """For each distinct number, the rows that have it."""
+    rows: dict[int, list[int]] = defaultdict(list)
+    for row, number in enumerate(numbers.tolist()):
+        rows[number].append(row)
+    return [np.array(each) for each in rows.values()]
+
+
+def _numbered(keys: Iterable[Hashable]) -> Indices:
+    numbers: dict[Hashable, int] = {}
+    return np.array([numbers.setdefault(key, len(numbers)) for key in keys])

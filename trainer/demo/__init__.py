@@ -1,0 +1,1 @@
+"""Remakes the two trained files in the assets: the tiny backbone and the demo model."""

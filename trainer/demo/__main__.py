@@ -1,0 +1,41 @@
+"""``python -m trainer.demo`` remakes both files; with ``--keep-backbone``, the demo model alone."""
+
+from __future__ import annotations
+
+import sys
+import tempfile
+from pathlib import Path
+
+from capture_assistant.config import DEMO_MODEL, TINY_BACKBONE
+from capture_assistant.devices.bench import DEMO_SERIES
+from capture_assistant.devices.bench_folder import render_folder
+from capture_assistant.files import write_atomically
+from capture_assistant.jobs.events import Progress
+from capture_assistant.jobs.terminal import new_program, progress_bars, run_program
+from capture_assistant.model.file import write_model
+from capture_assistant.project.importing import import_folder
+from trainer.demo.tiny import train_tiny
+from trainer.options import Options
+from trainer.pipeline import train
+
+# A sound tablet has three defects to rule out, so the demo plans for more retakes than the default.
+_OPTIONS = Options(backbone="tiny", retake_budget=1.0, device="cpu")
+
+program = new_program("Remake the tiny backbone and the demo model.")
+
+
+@program.command()
+def remake(keep_backbone: bool = False) -> None:
+    with progress_bars() as report, tempfile.TemporaryDirectory() as scratch:
+        if not keep_backbone:
+            write_atomically(TINY_BACKBONE, train_tiny(report).data)
+        captures, project = Path(scratch, "captures"), Path(scratch, "project")
+        render_folder(
+            captures, 400, 8, DEMO_SERIES, lambda *count: report(Progress("Rendering the demo's data", *count))
+        )
+        import_folder(project, captures)
+        write_model(train(project, _OPTIONS, report), DEMO_MODEL)
+
+
+if __name__ == "__main__":
+    run_program(program, "python -m trainer.demo", sys.argv[1:])

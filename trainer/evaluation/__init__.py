@@ -1,0 +1,1 @@
+"""Playing cases on stored captures, and scoring them."""

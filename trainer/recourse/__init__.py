@@ -1,0 +1,1 @@
+"""RecourseNet's three stages: classifier, recommender and trigger."""

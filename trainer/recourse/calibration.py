@@ -1,0 +1,89 @@
+"""Calibration and fusion, fitted to logits from out of fold."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import minimize
+
+from capture_assistant.advice.arrays import Indices, log_softmax
+from capture_assistant.advice.fusion import Calibration
+from capture_assistant.advice.policy import MOST_RETAKES
+from capture_assistant.model.backbone import Floats
+from capture_assistant.model.manifest import PolicySpec
+from trainer.data.dataset import Dataset, members
+
+_LEVEL_PENALTY = 10.0  # a level needs some tens of captures to earn a temperature of its own
+_MOST_LOG_TRUST = 3.0
+
+
+@dataclass(frozen=True, eq=False)
+class Bundles:
+    """For each case length, rows of captures of one specimen under different settings."""
+
+    by_length: list[Indices]
+
+    @classmethod
+    def draw(cls, dataset: Dataset, seed: int) -> Bundles:
+        rng = np.random.default_rng(seed)
+        drawn: dict[int, list[Indices]] = {}
+        for rows in members(dataset.specimens):
+            views = np.array(list({dataset.examples[row].setting: row for row in rows}.values()))
+            for length in range(2, min(len(views), 1 + MOST_RETAKES) + 1):
+                # Fewer of the longer ones, as at a station.
+                drawn.setdefault(length, []).extend(
+                    rng.permutation(views)[:length] for _ in range(len(views) // (length - 1))
+                )
+        return cls([np.stack(bundles) for bundles in drawn.values()])
+
+
+def fit_calibration(logits: Floats, dataset: Dataset, *, by_level: bool = True) -> Calibration:
+    log_prior = np.log(np.bincount(dataset.targets) / len(dataset))
+    codes = dataset.codes.astype(float) * by_level
+    wanted = _humble_targets(dataset.targets, len(log_prior), len(dataset))
+
+    def loss_and_gradient(log_trust: Floats) -> tuple[float, Floats]:
+        evidence = Calibration(log_prior, log_trust).evidence(logits, codes)
+        log_p = log_softmax(evidence + log_prior)
+        slope = ((np.exp(log_p) - wanted) * evidence).sum(axis=1)
+        loss = -(wanted * log_p).sum() + _LEVEL_PENALTY / 2 * np.square(log_trust[1:]).sum()
+        return loss, np.r_[slope.sum(), slope @ codes + _LEVEL_PENALTY * log_trust[1:]]
+
+    bounds = [(-2 * _MOST_LOG_TRUST, _MOST_LOG_TRUST)] * (1 + codes.shape[1])
+    return Calibration(log_prior, minimize(loss_and_gradient, np.zeros(len(bounds)), jac=True, bounds=bounds).x)
+
+
+def fit_fusion(calibration: Calibration, logits: Floats, dataset: Dataset, bundles: Bundles) -> tuple[float, float]:
+    """Growth and decisiveness. Without any specimen that has two views, they keep their cautious defaults."""
+    usual = PolicySpec()
+    if not bundles.by_length:
+        return usual.growth, usual.decisiveness
+    evidence = calibration.evidence(logits, dataset.codes)
+    firsts = np.concatenate([rows[:, 0] for rows in bundles.by_length])
+    wanted = _humble_targets(dataset.targets[firsts], len(dataset.labels), len(dataset))
+
+    def loss(numbers: Floats) -> float:
+        fused = np.concatenate([calibration.fuse(evidence[rows], *numbers) for rows in bundles.by_length])
+        return float(
+            -(wanted * log_softmax(fused + calibration.log_prior)).sum() / len(wanted) + 1e-4 * numbers[1] ** 2
+        )
+
+    growth, decisiveness = minimize(loss, [usual.growth, usual.decisiveness], bounds=[(0, 1), (0, 10)]).x
+    return float(growth), float(decisiveness)
+
+
+def case_losses(logits: Floats, dataset: Dataset, bundles: Bundles) -> tuple[Floats, Indices]:
+    """The calibrated log loss of single shots and of fused ones, with the first row of each."""
+    calibration = fit_calibration(logits, dataset)
+    evidence, numbers = calibration.evidence(logits, dataset.codes), fit_fusion(calibration, logits, dataset, bundles)
+    cases = [np.arange(len(dataset))[:, None], *bundles.by_length]
+    fused = np.concatenate([calibration.fuse(evidence[rows], *numbers) for rows in cases])
+    firsts = np.concatenate([rows[:, 0] for rows in cases])
+    return -log_softmax(fused + calibration.log_prior)[np.arange(len(firsts)), dataset.targets[firsts]], firsts
+
+
+def _humble_targets(targets: Indices, classes: int, captures: int) -> Floats:
+    """Laplace's rule: n right answers in a row make the next one likely, not certain."""
+    slip = 1 / (captures + 2)
+    return np.where(np.arange(classes) == targets[:, None], 1 - slip, slip / (classes - 1))

@@ -1,0 +1,76 @@
+"""Weighted softmax regression, which both the classifier and the recommender are.
+
+scikit-learn's cannot tie outputs together, as the recommender's settings are tied by their levels, and drops a class
+that a fold happens to lack.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import minimize
+
+from capture_assistant.advice.arrays import Indices, Linear, log_softmax
+from capture_assistant.model.backbone import Floats
+
+_BIAS_PENALTY = 0.01  # just enough to keep the bias of a class without captures finite
+
+
+@dataclass(frozen=True, eq=False)
+class Scaler:
+    """Centres the features and gives a row a length of about 1, so that one penalty suits every backbone."""
+
+    mean: Floats
+    scale: Floats
+
+    @classmethod
+    def fit(cls, features: Floats) -> Scaler:
+        deviation = features.std(axis=0)
+        floor = 0.01 * deviation.mean() + 1e-6  # a channel that never fired in training must not explode later
+        return cls(features.mean(axis=0), np.float32(features.shape[1] ** 0.5) * np.maximum(deviation, floor))
+
+    def __call__(self, features: Floats) -> Floats:
+        return (features - self.mean) / self.scale
+
+    def absorbed(self, head: Linear) -> Linear:
+        """The head that gives the same outputs from unscaled features."""
+        weight = head.weight / self.scale
+        return Linear(weight, head.bias - weight @ self.mean)
+
+
+def fit_softmax(
+    inputs: Floats,
+    targets: Indices,
+    weights: Floats,
+    outputs: Floats,
+    penalty: float,
+    smoothing: float = 0.0,
+    start: Linear | None = None,
+    iterations: int = 50,
+) -> Linear:
+    """Maximise Σ weight × log p(target) − penalty / 2 × |W|², where the logits are head(inputs) @ outputs.T.
+
+    ``outputs`` has a row for each class: the identity for plain classes, or the parts that make up each.
+    ``smoothing`` is the share of each target that is spread over all classes.
+    """
+    inputs, outputs = inputs.astype(np.float32, copy=False), outputs.astype(np.float32)
+    parts, total = outputs.shape[1], float(weights.sum())
+    wanted = np.full((len(inputs), len(outputs)), smoothing / len(outputs), np.float32)
+    wanted[np.arange(len(inputs)), targets] += 1 - smoothing
+
+    def unpack(vector: Floats) -> Linear:
+        table = vector.astype(np.float32).reshape(parts, -1)
+        return Linear(np.ascontiguousarray(table[:, :-1]), table[:, -1].copy())
+
+    def loss_and_gradient(vector: Floats) -> tuple[float, Floats]:
+        head = unpack(vector)
+        log_p = log_softmax(head(inputs) @ outputs.T)
+        error = (((np.exp(log_p) - wanted) * weights[:, None]) @ outputs).astype(np.float32)
+        ridge = penalty * np.square(head.weight).sum(dtype=float) + _BIAS_PENALTY * np.square(head.bias).sum()
+        gradient = np.c_[error.T @ inputs + penalty * head.weight, error.sum(axis=0) + _BIAS_PENALTY * head.bias]
+        return (ridge / 2 - weights @ (wanted * log_p).sum(axis=1)) / total, gradient.ravel().astype(float) / total
+
+    first = np.c_[start.weight, start.bias] if start else np.zeros((parts, inputs.shape[1] + 1))
+    options = {"maxiter": iterations, "maxcor": 8, "ftol": 1e-6, "gtol": 1e-7}
+    return unpack(minimize(loss_and_gradient, first.ravel(), jac=True, method="L-BFGS-B", options=options).x)
