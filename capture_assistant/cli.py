@@ -1,0 +1,159 @@
+"""The ``capture-assistant`` command. Qt loads only for the window."""
+
+from __future__ import annotations
+
+import json
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from capture_assistant import __version__
+from capture_assistant.advice.advisor import Advisor
+from capture_assistant.advice.verdict import Verdict, percent
+from capture_assistant.devices.bench import FIRST_FREE_SERIES
+from capture_assistant.devices.bench_folder import render_folder
+from capture_assistant.errors import CaptureAssistantError, SettingError, cause
+from capture_assistant.jobs.events import Progress
+from capture_assistant.jobs.terminal import new_program, progress_bars, run_program
+from capture_assistant.model.engine import EngineChoice
+from capture_assistant.project.exporting import export_project
+from capture_assistant.project.importing import ImportSummary, import_folder
+from capture_assistant.project.project import Project
+from capture_assistant.rig import join_words
+from capture_assistant.station import opening
+
+program = new_program(
+    "Accept a shot, ask for one specific retake, or send the case for review.\n\n"
+    "Without a command it opens the window: capture-assistant [PROJECT] is short for capture-assistant open [PROJECT]."
+)
+
+Engine = Annotated[EngineChoice, typer.Option(help="Where the model runs.")]
+ProjectFolder = Annotated[Path, typer.Argument(help="The project's folder.")]
+
+
+@program.command("open")
+def open_window(
+    project: Annotated[
+        Path | None, typer.Argument(help="The project's folder. [default: the last, or the demo]")
+    ] = None,
+    camera: Annotated[
+        str | None, typer.Option(help="A camera's number, a stream, a video file, bench, replay or replay:FOLDER.")
+    ] = None,
+    model: Annotated[Path | None, typer.Option(help="A model file to activate. It creates PROJECT if need be.")] = None,
+    engine: Engine = "auto",
+) -> None:
+    """Open the window."""
+    try:
+        from capture_assistant.ui.app import run_window
+    except ImportError as error:
+        raise CaptureAssistantError(f"Qt cannot be loaded: {cause(error)}.") from error
+    raise typer.Exit(
+        run_window(lambda: opening.open_station(project or opening.default_folder(), camera, model, engine))
+    )
+
+
+@program.command("import")
+def import_captures(
+    project: ProjectFolder,
+    folder: Annotated[Path, typer.Argument(help="Captures with a metadata.csv, or a folder for each class.")],
+) -> None:
+    """Add a folder's captures to a project, which is created if need be."""
+    with progress_bars() as report:
+        summary = import_folder(project, folder, lambda *count: report(Progress("Importing", *count)))
+    for problem in summary.skipped:
+        print(f"Skipped: {problem}", file=sys.stderr)
+    print(describe_import(summary))
+
+
+@program.command("export")
+def export_captures(
+    project: ProjectFolder, folder: Annotated[Path, typer.Argument(help="A new or empty folder.")]
+) -> None:
+    """Write a project's captures, labels and rig in the form that import reads."""
+    with Project(project) as opened, progress_bars() as report:
+        count = export_project(opened, folder, lambda *count: report(Progress("Exporting", *count)))
+    print(f"Exported {_count(count, 'capture')} to {folder}.")
+
+
+@program.command()
+def advise(
+    model: Annotated[Path, typer.Argument(help="The model file.")],
+    file: Annotated[Path, typer.Argument(help="The picture.")],
+    setting: Annotated[list[str] | None, typer.Option(metavar="AXIS=LEVEL", help="Once for each axis.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the verdict's fields as JSON.")] = False,
+    engine: Engine = "auto",
+) -> None:
+    """Judge one picture as the first shot of a case."""
+    levels = parse_setting(setting or [])
+    verdict = Advisor.load(model, engine).new_case().add(file, levels)
+    print(json.dumps(asdict(verdict)) if as_json else describe_verdict(verdict))
+
+
+@program.command()
+def bench(
+    folder: Annotated[Path, typer.Argument(help="A new or empty folder.")],
+    specimens: Annotated[int, typer.Option(min=1)] = 80,
+    captures: Annotated[int, typer.Option(min=1, max=18, help="Of each tablet, under different settings.")] = 6,
+    seed: Annotated[int, typer.Option(min=0, help="Each seed gives other tablets.")] = 0,
+) -> None:
+    """Write an import folder of simulated tablets from the virtual bench."""
+    with progress_bars() as report:
+        count = render_folder(
+            folder, specimens, captures, FIRST_FREE_SERIES + seed, lambda *n: report(Progress("Rendering", *n))
+        )
+    print(f"Wrote {_count(count, 'simulated capture')} to {folder}.")
+
+
+def parse_setting(pairs: list[str]) -> dict[str, str]:
+    levels: dict[str, str] = {}
+    for pair in pairs:
+        axis, equals, level = (part.strip() for part in pair.partition("="))
+        if not equals or not axis:
+            raise SettingError(f"--setting takes AXIS=LEVEL, such as zoom=far, and not '{pair}'.")
+        if levels.setdefault(axis, level) != level:
+            raise SettingError(f"--setting gives the axis '{axis}' two levels.")
+    return levels
+
+
+def describe_verdict(verdict: Verdict) -> str:
+    guess = f"{verdict.label} ({percent(verdict.confidence)})"
+    if verdict.status == "accept":
+        return f"Accept: {guess}"
+    lines = [
+        f"{verdict.status.capitalize()}: {verdict.instruction}",
+        f"Reason: {verdict.reason}",
+        f"Best guess: {guess}",
+    ]
+    if verdict.retake:
+        lines.append("Next setting: " + ", ".join(f"{axis}={level}" for axis, level in verdict.retake.items()))
+    return "\n".join(lines)
+
+
+def describe_import(summary: ImportSummary) -> str:
+    rig, skipped = summary.rig, len(summary.skipped)
+    lines = [f"Added {_count(summary.added, 'capture')}; {summary.already_there} already there, {skipped} skipped."]
+    if rig.axes:
+        axes = join_words([f"{axis.name} ({_count(len(axis.levels), 'level')})" for axis in rig.axes])
+        lines.append(f"The rig has {_count(len(rig.settings), 'setting')} of {axes}.")
+    else:
+        lines.append("The rig has no axes, so a model can accept or review but has no retake to advise.")
+    if summary.note_columns:
+        lines.append(f"Kept as notes, not as axes: {join_words(summary.note_columns)}.")
+    return "\n".join(lines)
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def main() -> None:
+    arguments = sys.argv[1:]
+    if arguments == ["--version"]:
+        print(__version__)
+        return
+    commands = {"-h", "--help", *typer.main.get_group(program).commands}
+    is_command = bool(arguments) and arguments[0] in commands
+    run_program(program, "capture-assistant", arguments if is_command else ["open", *arguments])

@@ -1,0 +1,1 @@
+"""The live loop and the operator's workflow, free of Qt."""

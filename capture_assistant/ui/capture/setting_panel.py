@@ -1,0 +1,102 @@
+"""The current setting: a row for each axis."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import (
+    QComboBox,
+    QFrame,
+    QGridLayout,
+    QHBoxLayout,
+    QPushButton,
+    QScrollArea,
+    QSizePolicy,
+    QWidget,
+)
+
+from capture_assistant.rig import Rig, Setting, plain
+from capture_assistant.ui.theme import Theme
+from capture_assistant.ui.widgets import button, label
+
+_MOST_BUTTONS, _MOST_LETTERS = 4, 32  # what fits on a row; more go into a list
+_MOST_ROWS, _ROW_HEIGHT = 4, 42
+_LONGEST_NAME = 14
+
+
+class SettingPanel(QFrame):
+    def __init__(self, rig: Rig, on_choice: Callable[[str, str], None]) -> None:
+        super().__init__()
+        self.setObjectName("panel")
+        self.buttons: dict[tuple[str, str], QPushButton] = {}
+        self.lists: dict[str, QComboBox] = {}
+        self._on_choice, self._rows, self._setting = on_choice, len(rig.axes), rig.home
+
+        rows = QWidget()
+        rows.setObjectName("rows")
+        self._grid = QGridLayout(rows)
+        self._grid.setContentsMargins(0, 0, 0, 0)
+        self._grid.setColumnStretch(1, 1)
+        for index, axis in enumerate(rig.axes):
+            self._grid.addWidget(label(_heading(index, axis.name), "axis"), index, 0)
+            self._grid.addLayout(self._choices(axis.name, rig.reachable_levels(axis)), index, 1)
+
+        self._scroll = QScrollArea()
+        self._scroll.setWidgetResizable(True)
+        self._scroll.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self._scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self._scroll.setWidget(rows)
+        self._frame = QHBoxLayout(self)
+        self._frame.addWidget(self._scroll)
+        if not rig.axes:
+            self.hide()
+
+    def restyle(self, theme: Theme) -> None:
+        self._frame.setContentsMargins(theme.px(14), theme.px(8), theme.px(10), theme.px(8))
+        self._grid.setHorizontalSpacing(theme.px(12))
+        self._grid.setVerticalSpacing(0)
+        for row in self._grid.findChildren(QHBoxLayout):
+            row.setSpacing(theme.px(6))
+        self._scroll.setFixedHeight(theme.px(_ROW_HEIGHT) * min(self._rows, _MOST_ROWS))
+
+    def show_setting(self, setting: Setting) -> None:
+        self._setting = setting
+        for (axis, level), choice in self.buttons.items():
+            choice.setChecked(setting[axis] == level)
+        for axis, levels in self.lists.items():
+            levels.setCurrentIndex(levels.findData(setting[axis]))
+
+    def _choose(self, axis: str, level: str) -> None:
+        self.show_setting(self._setting)  # the station decides; until it answers, the old setting stands
+        self._on_choice(axis, level)
+
+    def _choices(self, axis: str, levels: list[str]) -> QHBoxLayout:
+        row = QHBoxLayout()
+        if len(levels) > _MOST_BUTTONS or len(levels) * max(map(len, levels)) > _MOST_LETTERS:
+            row.addWidget(self._list(axis, levels))
+            return row
+        for level in levels:
+            choice = self.buttons[axis, level] = button(plain(level), partial(self._choose, axis, level), "level")
+            choice.setCheckable(True)
+            choice.setAccessibleName(f"{plain(axis)}: {plain(level)}")
+            choice.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+            row.addWidget(choice, 1)
+        return row
+
+    def _list(self, axis: str, levels: list[str]) -> QComboBox:
+        widget = self.lists[axis] = QComboBox()
+        widget.setObjectName("level")
+        widget.setAccessibleName(plain(axis))
+        widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        widget.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        for level in levels:
+            widget.addItem(plain(level), level)
+        widget.activated.connect(lambda index: self._choose(axis, levels[index]))
+        return widget
+
+
+def _heading(index: int, axis: str) -> str:
+    name = plain(axis if len(axis) <= _LONGEST_NAME else f"{axis[: _LONGEST_NAME - 1]}…")
+    return f"{name[:1].upper()}{name[1:]}" + (f" ({index + 1})" if index < 9 else "")

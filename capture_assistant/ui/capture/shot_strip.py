@@ -1,0 +1,61 @@
+"""The case's shots, side by side."""
+
+from __future__ import annotations
+
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QColor, QPen
+
+from capture_assistant.advice.policy import MOST_RETAKES
+from capture_assistant.station import wording
+from capture_assistant.station.state import StoredShot
+from capture_assistant.ui.painting import CENTRE, Canvas, Painted
+from capture_assistant.ui.theme import Theme
+
+_SLOTS = 1 + MOST_RETAKES
+_HEIGHT, _GAP = 124, 10
+
+
+class ShotStrip(Painted):
+    def __init__(self) -> None:
+        super().__init__()
+        self.setAccessibleName("Shots of this case")
+        self.shots: tuple[StoredShot, ...] = ()
+
+    def restyle(self, theme: Theme) -> None:
+        super().restyle(theme)
+        self.setFixedHeight(theme.px(_HEIGHT))
+
+    def show_shots(self, shots: tuple[StoredShot, ...]) -> None:
+        self.shots = shots
+        self.setAccessibleDescription("; ".join(": ".join(wording.caption(shot)) for shot in shots))
+        self.update()
+
+    def draw(self, canvas: Canvas) -> None:
+        width = (canvas.area.width() - _GAP * (_SLOTS - 1)) / _SLOTS
+        first = max(0, len(self.shots) - _SLOTS)  # a longer case shows its newest shots
+        for index in range(first, first + _SLOTS):
+            slot = QRectF((index - first) * (width + _GAP), 0, width, canvas.area.height())
+            if index < len(self.shots):
+                self._draw_shot(canvas, slot, index + 1, self.shots[index])
+            else:
+                canvas.setPen(QPen(QColor(self.theme.colours.line), 1.5, Qt.PenStyle.DashLine))
+                canvas.setBrush(Qt.BrushStyle.NoBrush)
+                canvas.drawRoundedRect(slot.adjusted(1, 1, -1, -1), 10, 10)
+                canvas.words(slot, f"Shot {index + 1}", 15, self.theme.colours.muted, align=CENTRE)
+
+    def _draw_shot(self, canvas: Canvas, slot: QRectF, number: int, shot: StoredShot) -> None:
+        colours = self.theme.colours
+        outcome, setting = wording.caption(shot)
+        canvas.box(slot, colours.panel)
+        side = slot.height() - 42
+        canvas.picture(QRectF(slot.left() + 7, 7, side, side), shot.thumbnail)
+        beside = QRectF(slot.left() + side + 15, 7, slot.width() - side - 20, side)
+        canvas.words(QRectF(beside.left(), 7, beside.width(), 20), f"Shot {number}", 15, colours.text, bold=True)
+        canvas.words(beside.adjusted(0, 22, 0, 0), setting, 14, colours.muted)
+
+        band = QRectF(slot.left() + 7, side + 12, slot.width() - 14, 24)
+        status = shot.verdict.status if shot.verdict else None
+        tone = colours.of_status(status)
+        canvas.box(band, tone.fill, 5)
+        canvas.icon(QRectF(band.left() + 5, band.top() + 4, 16, 16), status or "camera", tone.ink)
+        canvas.words(band.adjusted(26, 0, -3, 0), outcome, 14, tone.ink, bold=True)

@@ -1,0 +1,61 @@
+"""The one large verdict: by colour, icon and words, so that none of them has to carry it alone."""
+
+from __future__ import annotations
+
+from PySide6.QtCore import QRectF
+
+from capture_assistant.station import wording
+from capture_assistant.station.state import State
+from capture_assistant.ui.capture.change_drawing import draw_change
+from capture_assistant.ui.painting import RIGHT, Canvas, Painted
+
+_TITLE_HEIGHT, _DETAIL_HEIGHT, _DRAWING_HEIGHT = 44, 36, 80
+
+
+class VerdictCard(Painted):
+    def __init__(self, state: State) -> None:
+        super().__init__()
+        self.setAccessibleName("Verdict")
+        self.show_state(state)
+
+    def show_state(self, state: State) -> None:
+        self._state = state
+        self.setAccessibleDescription(str(wording.announce(state)))
+        self.update()
+
+    def draw(self, canvas: Canvas) -> None:
+        state, said = self._state, wording.announce(self._state)
+        tone = self.theme.colours.of_status(said.status)
+        canvas.box(canvas.area, tone.fill)
+        free = canvas.area.adjusted(22, 14, -22, -12)
+
+        title = _take_top(free, _TITLE_HEIGHT)
+        icon = said.status or ("warning" if state.model.problem else "camera")
+        canvas.icon(QRectF(title.left(), title.top() + 2, 40, 40), icon, tone.ink)
+        canvas.words(title.adjusted(52, 0, -150, 0), said.title, 30, tone.ink, bold=True)
+        if state.specimen:
+            canvas.words(title.adjusted(title.width() - 150, 0, 0, 0), state.specimen, 17, tone.ink, align=RIGHT)
+
+        if truth := wording.truth(state):
+            canvas.words(_take_bottom(free, _DETAIL_HEIGHT), truth, 17, tone.ink)
+        if said.status == "accept":
+            canvas.words(_take_bottom(free, 64), said.detail, 34, tone.ink)
+            canvas.words(free, said.headline, 76, tone.ink, bold=True)
+            return
+        canvas.words(_take_bottom(free, _DETAIL_HEIGHT if state.advised else 56), said.detail, 20, tone.ink)
+        if state.advised and state.advised != state.shots[-1].setting:
+            area = _take_bottom(free, _DRAWING_HEIGHT)
+            draw_change(canvas, area, state.rig, state.shots[-1].setting, state.advised, tone.ink)
+        canvas.words(
+            free.adjusted(0, 4, 0, -4), said.headline, 38 if said.status else 32, tone.ink, bold=bool(said.status)
+        )
+
+
+def _take_top(free: QRectF, height: float) -> QRectF:
+    free.setTop(free.top() + height)
+    return QRectF(free.left(), free.top() - height, free.width(), height)
+
+
+def _take_bottom(free: QRectF, height: float) -> QRectF:
+    free.setBottom(free.bottom() - height)
+    return QRectF(free.left(), free.bottom(), free.width(), height)

@@ -1,0 +1,101 @@
+"""What the widgets that paint themselves have in common."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+
+import numpy as np
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtGui import QColor, QFontMetricsF, QImage, QPainter, QPaintEvent
+from PySide6.QtSvg import QSvgRenderer
+from PySide6.QtWidgets import QWidget
+
+from capture_assistant.config import ASSETS
+from capture_assistant.media.pictures import Picture
+from capture_assistant.ui.theme import Theme
+
+LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
+RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
+CENTRE = Qt.AlignmentFlag.AlignCenter
+
+_SMALLEST_TEXT = 11
+
+
+class Canvas(QPainter):
+    """Draws in the theme's sizes: one unit is one pixel on a 1366×768 screen. Text is always plain text."""
+
+    def __init__(self, widget: QWidget, theme: Theme) -> None:
+        super().__init__(widget)
+        self.setRenderHints(QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform)
+        self.scale(theme.scale, theme.scale)
+        self.area = QRectF(0, 0, widget.width() / theme.scale, widget.height() / theme.scale)
+
+    def box(self, rect: QRectF, colour: str, radius: float = 10) -> None:
+        self.setPen(Qt.PenStyle.NoPen)
+        self.setBrush(QColor(colour))
+        self.drawRoundedRect(rect, radius, radius)
+
+    def icon(self, rect: QRectF, name: str, colour: str) -> None:
+        _renderer(name, colour).render(self, rect)
+
+    def picture(self, rect: QRectF, picture: Picture) -> None:
+        pixels = np.ascontiguousarray(picture)  # the image borrows this memory
+        height, width = pixels.shape[:2]
+        self.drawImage(rect, QImage(pixels.data, width, height, 3 * width, QImage.Format.Format_RGB888))
+
+    def width_of(self, text: str, size: int, *, bold: bool = False) -> float:
+        return QFontMetricsF(Theme().font(size, bold=bold)).horizontalAdvance(text)
+
+    def words(
+        self, rect: QRectF, text: str, size: int, colour: str, *, bold: bool = False, align: Qt.AlignmentFlag = LEFT
+    ) -> None:
+        """Wrapped, at the given size or the largest below it that fits, so that long names are not clipped."""
+        flags = align.value | Qt.TextFlag.TextWordWrap.value
+        size = _fitting_size(text, size, bold, rect.width(), rect.height())
+        font = Theme().font(size, bold=bold)
+        if not _fits(text, size, bold, rect.width(), rect.height()):
+            text = QFontMetricsF(font).elidedText(text, Qt.TextElideMode.ElideRight, rect.width())
+        self.setFont(font)
+        self.setPen(QColor(colour))
+        self.drawText(rect, flags, text)
+
+
+class Painted(QWidget):
+    """A widget that draws itself from the theme and a state."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.theme = Theme()
+
+    def restyle(self, theme: Theme) -> None:
+        self.theme = theme
+        self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        canvas = Canvas(self, self.theme)
+        try:
+            self.draw(canvas)
+        finally:
+            canvas.end()
+
+    def draw(self, canvas: Canvas) -> None:
+        raise NotImplementedError
+
+
+@lru_cache(maxsize=128)
+def _renderer(name: str, colour: str) -> QSvgRenderer:
+    source = (ASSETS / "icons" / f"{name}.svg").read_bytes()
+    return QSvgRenderer(source.replace(b"currentColor", colour.encode()))
+
+
+@lru_cache(maxsize=512)
+def _fitting_size(text: str, size: int, bold: bool, width: float, height: float) -> int:
+    return next(
+        (each for each in range(size, _SMALLEST_TEXT, -1) if _fits(text, each, bold, width, height)), _SMALLEST_TEXT
+    )
+
+
+def _fits(text: str, size: int, bold: bool, width: float, height: float) -> bool:
+    metrics = QFontMetricsF(Theme().font(size, bold=bold))
+    needed = metrics.boundingRect(QRectF(0, 0, width, 10_000), Qt.TextFlag.TextWordWrap.value, text)
+    return needed.width() <= width and needed.height() <= height

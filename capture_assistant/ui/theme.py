@@ -1,0 +1,105 @@
+"""Colours and sizes. Every size is given for a 1366×768 screen, and grows with the window."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from PySide6.QtCore import QSize
+from PySide6.QtGui import QColor, QFont, QPalette
+
+_BASE_SIZE = QSize(1366, 700)  # the screen, less a task bar and a title bar
+
+
+@dataclass(frozen=True)
+class Tone:
+    fill: str
+    ink: str
+
+
+@dataclass(frozen=True)
+class Colours:
+    window: str
+    panel: str
+    control: str
+    line: str
+    text: str
+    muted: str
+    accent: Tone
+    accept: Tone = Tone("#12733f", "#ffffff")
+    retake: Tone = Tone("#ffc233", "#1d1600")
+    review: Tone = Tone("#6440b8", "#ffffff")
+    fault: Tone = Tone("#b3261e", "#ffffff")
+    viewfinder: Tone = Tone("#0b0d10", "#f2f4f7")  # dark in both themes, so that pictures look the same
+
+    def of_status(self, status: str | None) -> Tone:
+        tones = {"accept": self.accept, "retake": self.retake, "review": self.review}
+        return tones.get(status or "", Tone(self.panel, self.text))
+
+
+LIGHT = Colours("#e9ecf1", "#ffffff", "#f1f3f7", "#c3cad5", "#151a22", "#525c6b", Tone("#1f5fd1", "#ffffff"))
+DARK = Colours("#14171c", "#20252d", "#2c333e", "#454f5e", "#eef1f5", "#a7b1c0", Tone("#7fb0ff", "#06142b"))
+
+
+def scale_for(size: QSize) -> float:
+    """In steps, so that dragging the window's edge does not restyle it for every pixel."""
+    return max(0.7, int(20 * min(size.width() / _BASE_SIZE.width(), size.height() / _BASE_SIZE.height())) / 20)
+
+
+@dataclass(frozen=True)
+class Theme:
+    colours: Colours = LIGHT
+    scale: float = 1.0
+
+    def px(self, size: float) -> int:
+        return max(1, round(size * self.scale))
+
+    def font(self, size: float, *, bold: bool = False) -> QFont:
+        font = QFont()
+        font.setPixelSize(self.px(size))
+        font.setBold(bold)
+        return font
+
+    def palette(self) -> QPalette:
+        colours, role = self.colours, QPalette.ColorRole
+        palette = QPalette(QColor(colours.control), QColor(colours.window))
+        for roles, colour in (
+            ((role.Base, role.ToolTipBase), colours.panel),
+            ((role.Text, role.WindowText, role.ButtonText, role.ToolTipText), colours.text),
+            ((role.PlaceholderText,), colours.muted),
+            ((role.Highlight,), colours.accent.fill),
+            ((role.HighlightedText,), colours.accent.ink),
+        ):
+            for each in roles:
+                palette.setColor(each, QColor(colour))
+        return palette
+
+    def style_sheet(self) -> str:
+        c, px = self.colours, self.px
+        return f"""
+            QLabel, QPushButton, QComboBox, QAbstractItemView, QMenu, QMenuBar, QLineEdit {{ font-size: {px(15)}px; }}
+            QMenuBar {{ background: {c.panel}; border-bottom: 1px solid {c.line}; }}
+            QMenuBar::item {{ padding: {px(6)}px {px(12)}px; }}
+            QMenuBar::item:selected {{ background: {c.control}; }}
+            QLabel#status {{ color: {c.muted}; padding: {px(6)}px {px(14)}px; }}
+            QLabel#axis {{ color: {c.muted}; font-size: {px(16)}px; }}
+            QFrame#panel {{ background: {c.panel}; border-radius: {px(10)}px; }}
+            QFrame#panel QScrollArea, QWidget#rows {{ background: {c.panel}; border: none; }}
+            QPushButton, QComboBox {{
+                background: {c.control}; color: {c.text}; border: 1px solid {c.line};
+                border-radius: {px(7)}px; padding: {px(7)}px {px(10)}px;
+            }}
+            QPushButton:hover, QComboBox:hover, QPushButton:focus {{ border-color: {c.accent.fill}; }}
+            QPushButton#level, QComboBox#level {{ font-size: {px(18)}px; padding: {px(6)}px {px(8)}px; }}
+            QPushButton#level:checked, QPushButton#primary {{
+                background: {c.accent.fill}; color: {c.accent.ink}; border-color: {c.accent.fill}; font-weight: bold;
+            }}
+            QPushButton#primary {{ font-size: {px(21)}px; padding: {px(10)}px; }}
+            QPushButton:disabled, QPushButton#primary:disabled {{
+                background: transparent; color: {c.muted}; border: 1px dashed {c.line};
+            }}
+            QFrame#banner {{
+                background: {c.panel}; border-radius: {px(8)}px; border: {px(2)}px solid {c.accent.fill};
+            }}
+            QFrame#banner[fault="true"] {{ border-color: {c.fault.fill}; }}
+            QFrame#banner QLabel {{ font-size: {px(17)}px; }}
+        """

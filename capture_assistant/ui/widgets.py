@@ -1,0 +1,58 @@
+"""Stock widgets, made safe for users' text and for a keyboard that is a foot pedal."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFrame, QHBoxLayout, QLabel, QMessageBox, QPushButton, QWidget
+
+from capture_assistant.config import APP_NAME
+
+
+def label(text: str = "", name: str = "") -> QLabel:
+    widget = QLabel()
+    widget.setTextFormat(Qt.TextFormat.PlainText)
+    widget.setText(text)
+    widget.setObjectName(name)
+    return widget
+
+
+def button(text: str, on_click: Callable[[], object], name: str = "") -> QPushButton:
+    """It never takes the focus, so Space keeps its meaning after a click."""
+    widget = QPushButton(without_mnemonics(text))
+    widget.setObjectName(name)
+    widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    widget.clicked.connect(lambda: on_click())
+    return widget
+
+
+def without_mnemonics(text: str) -> str:
+    return text.replace("&", "&&")
+
+
+def tell(parent: QWidget, title: str, text: str) -> None:
+    box = QMessageBox(QMessageBox.Icon.NoIcon, f"{title} – {APP_NAME}", text, parent=parent)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    box.open()
+
+
+class Banner(QFrame):
+    """A sentence and one button, across the top of a page. It never blocks the operator as a dialog would."""
+
+    def __init__(self, action: str, on_click: Callable[[], object], *, fault: bool = False) -> None:
+        super().__init__()
+        self.setObjectName("banner")
+        self.setProperty("fault", fault)
+        self.message = label()
+        self.message.setWordWrap(True)
+        self.button = button(action, on_click)
+        row = QHBoxLayout(self)
+        row.addWidget(self.message, 1)
+        row.addWidget(self.button)
+        self.hide()
+
+    def say(self, text: str | None) -> None:
+        self.message.setText(text or "")
+        self.setVisible(bool(text))

@@ -1,0 +1,162 @@
+"""The main window: menus, theme and size around the page."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import get_args
+
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QAction, QActionGroup, QCloseEvent, QGuiApplication, QKeySequence, QResizeEvent
+from PySide6.QtWidgets import QApplication, QFileDialog, QInputDialog, QMainWindow, QMenu
+
+from capture_assistant import __version__
+from capture_assistant.config import APP_NAME, Preferences, ThemeName
+from capture_assistant.devices import sources
+from capture_assistant.errors import CaptureAssistantError
+from capture_assistant.station import opening
+from capture_assistant.station.station import Station
+from capture_assistant.ui.capture.page import KEYS, CapturePage
+from capture_assistant.ui.theme import DARK, LIGHT, Theme, scale_for
+from capture_assistant.ui.widgets import label, tell
+
+_LISTED_CAMERAS = 4
+_ABOUT = (
+    f"{APP_NAME} {__version__}, under the MIT licence. It uses Qt under the LGPL.\n\n"
+    "It is not a certified medical device."
+)
+
+
+class Window(QMainWindow):
+    def __init__(self, station: Station) -> None:
+        super().__init__()
+        self._theme_name = Preferences.load().theme
+        self._theme: Theme | None = None
+        self._status = label(name="status")
+        self._build_menus()
+        self.setMinimumSize(960, 540)
+        self.resize(1366, 700)
+        self._show_station(station)
+        QGuiApplication.styleHints().colorSchemeChanged.connect(self._restyle)
+        timer = QTimer(self, interval=200)
+        timer.timeout.connect(self._show_status)
+        timer.start()
+
+    @property
+    def station(self) -> Station:
+        return self.page.station
+
+    def open_project(self, folder: Path) -> None:
+        """The open project stays open unless the other one opens."""
+        if folder.resolve() == self.station.folder:
+            return
+        try:
+            station = opening.open_station(folder, engine=self.station.engine)
+        except CaptureAssistantError as error:
+            self.station.notify(str(error))
+        else:
+            self.station.close()
+            self._show_station(station)
+
+    def choose_theme(self, name: ThemeName) -> None:
+        self._theme_name = name
+        Preferences.remember(theme=name)
+        self._restyle()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._restyle()
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        self.station.close()
+
+    def _show_station(self, station: Station) -> None:
+        self.page = CapturePage(station)
+        self.setCentralWidget(self.page)
+        self.setWindowTitle(f"{station.folder.name} – {APP_NAME}")
+        self._bench.setEnabled(sources.suits_bench(station.state.rig))
+        self._theme = None
+        self._restyle()
+        self._show_status()
+
+    def _show_status(self) -> None:
+        text = f"{self.station.camera.name[:48]}   ·   {self.station.state.model.summary}"
+        if text != self._status.text():
+            self._status.setText(text)
+            self.menuBar().setCornerWidget(self._status)  # a menu bar measures its corner only when it is set
+
+    def _restyle(self) -> None:
+        system_is_dark = QGuiApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark
+        dark = system_is_dark if self._theme_name == "system" else self._theme_name == "dark"
+        theme = Theme(DARK if dark else LIGHT, scale_for(self.size()))
+        if theme != self._theme:
+            self._theme = theme
+            QApplication.setPalette(theme.palette())
+            self.setStyleSheet(theme.style_sheet())
+            self.page.restyle(theme)
+            self.menuBar().setCornerWidget(self._status)
+
+    def _build_menus(self) -> None:
+        bar = self.menuBar()
+        file = bar.addMenu("&File")
+        _add(file, "&Open project…", self._ask_for_project, "Ctrl+O")
+        _add(file, "Open the &demo", lambda: self.open_project(opening.demo_folder()))
+        _add(file, "&Load model…", self._ask_for_model)
+        file.addSeparator()
+        _add(file, "&Quit", self.close, "Ctrl+Q")
+
+        camera = bar.addMenu("&Camera")
+        for number in range(_LISTED_CAMERAS):
+            _add(camera, f"Camera &{number}", partial(self._use_camera, str(number)))
+        _add(camera, "&Stream or video file…", self._ask_for_stream)
+        camera.addSeparator()
+        self._bench = _add(camera, "Virtual &bench", partial(self._use_camera, sources.BENCH))
+        _add(camera, "&Replay this project’s imports", partial(self._use_camera, sources.REPLAY))
+        _add(camera, "Replay a &folder…", self._ask_for_replay)
+
+        view = bar.addMenu("&View")
+        themes = QActionGroup(self)
+        for name, text in zip(get_args(ThemeName), ("Follow the &system", "&Light", "&Dark"), strict=True):
+            action = themes.addAction(_add(view, text, partial(self.choose_theme, name)))
+            action.setCheckable(True)
+            action.setChecked(name == self._theme_name)
+        view.addSeparator()
+        _add(
+            view,
+            "&Full screen",
+            lambda: self.setWindowState(self.windowState() ^ Qt.WindowState.WindowFullScreen),
+            "F11",
+        )
+
+        helping = bar.addMenu("&Help")
+        _add(helping, "&Keys", lambda: tell(self, "Keys", "\n".join(f"{key}: {use}" for key, use in KEYS)), "F1")
+        _add(helping, "&About", lambda: tell(self, "About", _ABOUT))
+
+    def _use_camera(self, source: str) -> None:
+        opening.switch_camera(self.station, source)
+
+    def _ask_for_project(self) -> None:
+        if folder := QFileDialog.getExistingDirectory(self, "Open project"):
+            self.open_project(Path(folder))
+
+    def _ask_for_model(self) -> None:
+        if path := QFileDialog.getOpenFileName(self, "Load model", filter="Models (*.model);;All files (*)")[0]:
+            self.station.load_model(Path(path))
+
+    def _ask_for_replay(self) -> None:
+        if folder := QFileDialog.getExistingDirectory(self, "Replay an import folder or a project"):
+            self._use_camera(f"{sources.REPLAY}:{folder}")
+
+    def _ask_for_stream(self) -> None:
+        address, confirmed = QInputDialog.getText(
+            self, "Stream or video file", "An rtsp:// or http:// address, or a path:"
+        )
+        if confirmed and address.strip():
+            self._use_camera(address.strip())
+
+
+def _add(menu: QMenu, text: str, command: Callable[[], object], key: str = "") -> QAction:
+    action = menu.addAction(text)
+    action.setShortcut(QKeySequence(key))
+    action.triggered.connect(lambda: command())
+    return action

@@ -1,0 +1,76 @@
+import os
+import shutil
+import threading
+from pathlib import Path
+
+import pytest
+
+from capture_assistant import Advisor
+from capture_assistant.config import DEMO_MODEL
+from capture_assistant.devices.bench import FIRST_FREE_SERIES
+from capture_assistant.devices.bench_folder import render_folder
+from capture_assistant.jobs.events import ignore
+from capture_assistant.model.file import read_model
+from capture_assistant.project.importing import import_folder
+
+os.environ["QT_QPA_PLATFORM"] = "offscreen"
+
+
+@pytest.fixture(autouse=True)
+def own_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("CAPTURE_ASSISTANT_HOME", str(tmp_path / "home"))
+
+
+@pytest.fixture(autouse=True)
+def no_leaked_threads():
+    yield
+    assert not [thread.name for thread in threading.enumerate() if thread.name in ("camera", "station")]
+
+
+@pytest.fixture(scope="session")
+def demo_model():
+    return read_model(DEMO_MODEL)
+
+
+@pytest.fixture(scope="session")
+def advisor():
+    return Advisor.load(DEMO_MODEL, engine="cpu")
+
+
+@pytest.fixture(scope="session")
+def bench_folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("bench") / "tablets"
+    render_folder(folder, specimens=60, captures=6, series=FIRST_FREE_SERIES)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def swept_folder(tmp_path_factory):
+    """Other tablets, under every setting."""
+    folder = tmp_path_factory.mktemp("swept") / "tablets"
+    render_folder(folder, specimens=24, captures=18, series=FIRST_FREE_SERIES + 1)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory, bench_folder):
+    """A project's folder, and the model that was really trained on it. Tests that write take ``project``."""
+    from trainer.options import Options
+    from trainer.pipeline import train
+
+    folder = tmp_path_factory.mktemp("trained") / "project"
+    import_folder(folder, bench_folder)
+    return folder, train(folder, Options(backbone="tiny", device="cpu"), ignore)
+
+
+@pytest.fixture
+def project(trained, tmp_path):
+    return Path(shutil.copytree(trained[0], tmp_path / "project"))
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    folder = os.environ.get("CAPTURE_ASSISTANT_TEST_DATA")
+    if not folder:
+        pytest.skip("CAPTURE_ASSISTANT_TEST_DATA is not set")
+    return Path(folder)

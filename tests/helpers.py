@@ -1,0 +1,85 @@
+"""Small builders that tests in several folders share."""
+
+import csv
+import sqlite3
+import subprocess
+import sys
+import time
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from capture_assistant.devices import tablets
+from capture_assistant.rig import Setting
+
+ROOT = Path(__file__).resolve().parents[1]
+UNSEEN_SERIES = 99
+
+
+def tablet_picture(label, setting, number=0):
+    setting = Setting(setting)
+    light = tablets.render(tablets.Tablet(label, UNSEEN_SERIES * 1_000_003 + number), setting, 192)
+    return tablets.expose(light, setting, np.random.default_rng(number))
+
+
+def write_picture(path, seed=0, size=24):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    Image.fromarray(np.random.default_rng(seed).integers(0, 256, (size, size, 3), np.uint8)).save(path)
+    return path
+
+
+def write_folder(folder, rows, first_seed=0):
+    """An import folder with a different small picture for each row."""
+    folder.mkdir(parents=True, exist_ok=True)
+    rows = [{"file_name": f"{index}.png", **row} for index, row in enumerate(rows)]
+    for index in range(len(rows)):
+        write_picture(folder / f"{index}.png", first_seed + index)
+    write_rows(folder, rows)
+    return folder
+
+
+def write_rows(folder, rows):
+    with (folder / "metadata.csv").open("w", newline="", encoding="utf-8") as file:
+        writer = csv.DictWriter(file, list(rows[0]))
+        writer.writeheader()
+        writer.writerows(rows)
+
+
+def read_rows(folder):
+    with (folder / "metadata.csv").open(newline="", encoding="utf-8-sig") as file:
+        return list(csv.DictReader(file))
+
+
+def query(project, sql):
+    with closing(sqlite3.connect(project / "catalogue.sqlite")) as db:
+        db.row_factory = sqlite3.Row
+        return [dict(row) for row in db.execute(sql)]
+
+
+def snapshot(folder):
+    return {path.relative_to(folder): path.is_file() and path.read_bytes() for path in folder.rglob("*")}
+
+
+def wait_until(condition, seconds=20):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.01)
+    return result
+
+
+def run(module, *arguments, env=None):
+    command = [sys.executable, "-m", module, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, env=env, timeout=900)
+
+
+def assert_one_sentence(done, *words):
+    """A failure, as the last line of standard error, below any progress."""
+    assert done.returncode != 0
+    assert done.stdout == ""
+    *progress, message = done.stderr.splitlines()
+    assert all(line.rpartition(": ")[2].replace("/", "").isdigit() for line in progress), done.stderr
+    assert message.endswith(".")
+    assert all(word in message for word in words), message

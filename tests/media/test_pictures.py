@@ -1,0 +1,79 @@
+import io
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from capture_assistant.errors import MediaError
+from capture_assistant.media import pictures
+from capture_assistant.media.quality import QualityLimits, measure
+
+RAMP = np.linspace(0, 255, 48 * 32 * 3).astype(np.uint8).reshape(32, 48, 3)
+
+
+def saved(image, kind, **options):
+    buffer = io.BytesIO()
+    image.save(buffer, kind, **options)
+    return buffer.getvalue()
+
+
+def test_a_stored_frame_decodes_to_the_same_pixels():
+    picture = np.random.default_rng(0).integers(0, 256, (31, 57, 3), np.uint8)
+    assert np.array_equal(pictures.decode(pictures.encode(picture), "frame"), picture)
+
+
+def test_exif_rotation_is_applied():
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    assert np.array_equal(pictures.decode(saved(Image.fromarray(np.rot90(RAMP)), "PNG", exif=exif), "x"), RAMP)
+
+
+@pytest.mark.parametrize("white", [4095, 65535])
+def test_deep_grey_is_scaled_and_not_clipped(white):
+    deep = (RAMP[..., 0] / 255 * white).round().astype(np.uint16)
+    assert np.array_equal(pictures.decode(saved(Image.fromarray(deep), "PNG"), "x")[..., 1], RAMP[..., 0])
+
+
+def test_transparency_shows_white():
+    assert (pictures.decode(saved(Image.new("RGBA", (4, 4), (9, 9, 9, 0)), "PNG"), "x") == 255).all()
+
+
+@pytest.mark.parametrize(
+    ("data", "words"),
+    [(b"words", "not a JPEG"), (b"", "not a JPEG"), (saved(Image.fromarray(RAMP), "BMP")[:-900], "damaged")],
+)
+def test_what_is_not_a_picture_is_named(data, words):
+    with pytest.raises(MediaError, match=f"odd.jpg is {words}"):
+        pictures.decode(data, "odd.jpg")
+
+
+@pytest.mark.parametrize("capture", [RAMP / 255, RAMP[..., 0], RAMP[:0], (RAMP, 16000), None])
+def test_other_arrays_are_refused_and_not_guessed_at(capture):
+    with pytest.raises(MediaError):
+        pictures.as_picture(capture)
+
+
+def test_the_network_sees_the_centred_square():
+    assert np.array_equal(pictures.prepare(RAMP, 32), RAMP[:, 8:40])
+
+
+@pytest.mark.parametrize(("grey", "fault"), [(2, "too dark"), (254, "too bright"), (128, "blank")])
+def test_a_plain_frame_is_named_even_through_sensor_noise(grey, fault):
+    frame = np.random.default_rng(0).normal(grey, 3, (128, 128, 3)).clip(0, 255).astype(np.uint8)
+    assert QualityLimits().fault(measure(frame)) == fault
+
+
+def test_a_rig_that_is_always_dark_is_not_too_dark():
+    dark = measure(RAMP // 20)
+    assert QualityLimits().fault(dark) == "too dark"
+    assert QualityLimits.fit([dark]).fault(dark) is None
+    assert QualityLimits.fit([dark]).fault(measure(RAMP * 0)) == "too dark"
+
+
+@pytest.mark.real_data
+def test_every_exif_rotation_of_one_photograph_looks_alike(public_data):
+    first, *others = (
+        pictures.prepare(pictures.read_picture(p), 64) for p in sorted(public_data.glob("formats/exif/*.jpg"))
+    )
+    assert others
+    assert all(np.abs(other.astype(int) - first).mean() < 5 for other in others)

@@ -1,0 +1,143 @@
+import threading
+from contextlib import closing
+
+import pytest
+
+from capture_assistant.config import DEMO_MODEL
+from capture_assistant.devices.bench import VirtualBench
+from capture_assistant.errors import DeviceError, ModelError
+from capture_assistant.media.pictures import read_picture
+from capture_assistant.project.project import Project
+from capture_assistant.station import feed, opening
+from capture_assistant.station.station import Station
+from tests.helpers import query, snapshot, wait_until
+
+
+class FaultyBench(VirtualBench):
+    """The bench, with a cable that can be pulled and a driver that can hang."""
+
+    def __init__(self):
+        super().__init__(192)
+        self.plugged, self.flowing = True, threading.Event()
+        self.flowing.set()
+
+    def read(self, scene):
+        self.flowing.wait()
+        if not self.plugged:
+            raise DeviceError("Unplugged.")
+        return super().read(scene)
+
+
+def settled(station):
+    wait_until(lambda: not station.busy)
+    return station.state
+
+
+def live(station):
+    wait_until(lambda: station.signal().frame)
+    return settled(station)
+
+
+def test_the_demo_opens_with_a_model_and_is_the_default_until_another_is_opened(project, demo_model):
+    with closing(opening.open_station(opening.default_folder())) as station:
+        assert live(station).model.id == demo_model.id
+        assert wait_until(lambda: station.state.cue)
+    opening.open_station(project).close()
+    assert opening.default_folder() == project
+    project.rename(project.with_name("moved"))
+    assert opening.default_folder() == opening.demo_folder()
+
+
+def test_the_demo_mends_its_own_model(demo_model):
+    opening.open_station(opening.demo_folder()).close()
+    next(opening.demo_folder().glob("backbones/*")).write_bytes(b"damaged")
+    with closing(opening.open_station(opening.demo_folder())) as station:
+        assert settled(station).model.id == demo_model.id
+
+
+def test_a_frame_from_before_a_change_of_setting_is_not_stored_under_it(project):
+    camera = FaultyBench()
+    with closing(Station(Project(project), camera)) as station:
+        live(station)
+        camera.flowing.clear()
+        station.choose_level("lighting", "top")
+        station.capture()
+        wait_until(lambda: station.state.setting["lighting"] == "top")
+        camera.flowing.set()
+        settled(station)
+    row = query(project, "SELECT * FROM captures WHERE case_id IS NOT NULL")[0]
+    assert '"top"' in row["setting"]
+    assert read_picture(project / row["path"]).max() > 200  # the room's light never gets so bright
+
+
+def test_an_unplugged_camera_is_named_and_the_case_survives_it(project):
+    camera = FaultyBench()
+    with closing(Station(Project(project), camera)) as station:
+        live(station)
+        station.capture()
+        settled(station)
+        camera.plugged = False
+        wait_until(lambda: station.signal().problem == "Unplugged.")
+        station.capture()
+        assert "Nothing was captured" in settled(station).notice
+        camera.plugged = True
+        live(station)
+        station.capture()
+        assert (len(settled(station).shots), station.state.notice) == (2, None)
+
+
+def test_a_frozen_frame_is_not_captured(project, monkeypatch):
+    monkeypatch.setattr(feed, "STALE_SECONDS", 0.3)
+    camera = FaultyBench()
+    with closing(Station(Project(project), camera)) as station:
+        live(station)
+        camera.flowing.clear()
+        wait_until(lambda: "frozen" in (station.signal().problem or ""))
+        station.capture()
+        assert settled(station).shots == ()
+        camera.flowing.set()
+
+
+def test_a_shot_taken_just_before_closing_is_stored(project):
+    with closing(opening.open_station(project)) as station:
+        live(station)
+        station.capture()
+    assert len(query(project, "SELECT * FROM verdicts")) == 1
+
+
+def test_with_a_damaged_model_shots_are_still_stored(project):
+    next(project.glob("models/*")).write_bytes(b"damaged")
+    with closing(opening.open_station(project)) as station:
+        assert "missing or damaged" in live(station).model.problem
+        station.capture()
+        assert [shot.verdict for shot in settled(station).shots] == [None]
+
+
+def test_a_bad_model_file_leaves_the_active_one(project, trained, tmp_path):
+    (tmp_path / "bad.model").write_bytes(b"damaged")
+    with closing(opening.open_station(project)) as station:
+        station.load_model(tmp_path / "bad.model")
+        assert "bad.model is damaged" in settled(station).notice
+        assert station.state.model.id == trained[1].id
+    before = snapshot(tmp_path)
+    with pytest.raises(ModelError):
+        opening.open_station(tmp_path / "new", model_file=tmp_path / "bad.model")
+    assert snapshot(tmp_path) == before
+
+
+def test_a_newer_model_is_offered_and_never_taken_unasked(project, trained, demo_model):
+    with closing(opening.open_station(project)) as station:
+        settled(station)
+        with Project(project) as trainers:
+            trainers.models.add(demo_model)
+        wait_until(lambda: station.state.model.newer)
+        assert station.state.model.id == trained[1].id
+        station.use_newer_model()
+        assert (settled(station).model.id, station.state.model.newer) == (demo_model.id, None)
+    assert len(list(project.glob("backbones/*"))) == 1
+
+
+def test_a_model_file_makes_a_new_project_which_remembers_it_and_its_camera(tmp_path, demo_model, swept_folder):
+    opening.open_station(tmp_path / "clinic", f"replay:{swept_folder}", DEMO_MODEL).close()
+    with closing(opening.open_station(tmp_path / "clinic")) as station:
+        assert (settled(station).model.id, station.camera.name) == (demo_model.id, "Replay of tablets")

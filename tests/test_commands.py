@@ -1,0 +1,82 @@
+"""Both commands, as a script would drive them."""
+
+import json
+import os
+from dataclasses import fields
+
+import pytest
+
+from capture_assistant import Verdict
+from capture_assistant.config import DEMO_MODEL
+from tests.helpers import assert_one_sentence, read_rows, run, snapshot, write_folder, write_picture
+
+APP, TRAINER = "capture_assistant", "trainer"
+
+
+def test_from_a_folder_to_advice(tmp_path):
+    folder, project = tmp_path / "tablets", tmp_path / "my project"
+    assert run(APP, "bench", folder, "--specimens", 16, "--captures", 4).returncode == 0
+    assert "Added 64 captures" in run(APP, "import", project, folder).stdout
+    training = run(TRAINER, "train", project, "--backbone", "tiny")
+    assert "With advice" in training.stdout
+    assert all(f"Stage {number}" in training.stderr for number in (1, 2, 3))
+
+    model = tmp_path / "my project.model"
+    assert json.loads(run(TRAINER, "evaluate", model, folder, "--json").stdout)["cases"] == 64
+    picture = folder / read_rows(folder)[0]["file_name"]
+    verdict = json.loads(run(APP, "advise", model, picture, "--setting", "zoom=far", "--json").stdout)
+    assert list(verdict) == [field.name for field in fields(Verdict)]
+    assert verdict["label"] in run(APP, "advise", model, picture, "--setting", "zoom=far").stdout
+    assert "Exported 64 captures" in run(APP, "export", project, tmp_path / "out").stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ([APP, "advise", "gone.model", "one/0.png"], "gone.model does not exist"),
+        ([APP, "advise", "one/0.png", "one/0.png"], "is damaged or is not a Capture Assistant model"),
+        ([APP, "advise", DEMO_MODEL, "one/metadata.csv"], "is not a JPEG"),
+        ([APP, "advise", DEMO_MODEL, "one/0.png", "--setting", "focus=near"], "no axis called 'focus'"),
+        ([APP, "advise", DEMO_MODEL, "one/0.png", "--setting", "far"], "takes AXIS=LEVEL"),
+        ([APP, "import", "new", "empty"], "holds no captures"),
+        ([APP, "import", "new", "gone"], "does not exist"),
+        ([APP, "import", "one/0.png/new", "one"], "Cannot create a project"),
+        ([APP, "export", "empty", "out"], "is not a Capture Assistant project"),
+        ([APP, "empty"], "is not a Capture Assistant project"),
+        ([TRAINER, "train", "gone"], "does not exist"),
+        ([TRAINER, "train", "empty", "--retake-budget", "7"], "--retake-budget"),
+        ([TRAINER, "train", "empty", "--out", "one"], "is a folder"),
+        ([TRAINER, "evaluate", DEMO_MODEL, "one"], "has one of the model's labels"),
+    ],
+)
+def test_a_mistake_gets_one_sentence_and_changes_nothing(tmp_path, monkeypatch, arguments, words):
+    monkeypatch.chdir(tmp_path)
+    write_folder(tmp_path / "one", [{"label": "mole"}])
+    (tmp_path / "empty").mkdir()
+    before = snapshot(tmp_path)
+    assert_one_sentence(run(*arguments), words)
+    assert snapshot(tmp_path) == before
+
+
+def test_a_backbone_that_cannot_be_downloaded_is_not_replaced(project, tmp_path):
+    before = snapshot(project)
+    offline = {
+        **os.environ,
+        "HF_HUB_OFFLINE": "1",
+        "HF_HOME": str(tmp_path / "hub"),
+        "HF_HUB_CACHE": str(tmp_path / "hub"),
+    }
+    assert_one_sentence(run(TRAINER, "train", project, env=offline), "facebook/dinov2-small", "could not be downloaded")
+    assert snapshot(project) == before
+
+
+def test_a_label_in_any_script_prints_on_any_console(tmp_path):
+    write_picture(tmp_path / "in/猫/1.png")
+    done = run(APP, "import", tmp_path / "猫", tmp_path / "in")
+    assert done.returncode == 0
+    assert (
+        run(
+            APP, "export", tmp_path / "猫", tmp_path / "犬", env={**os.environ, "PYTHONIOENCODING": "cp1252"}
+        ).returncode
+        == 0
+    )

@@ -1,0 +1,56 @@
+import numpy as np
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from capture_assistant.jobs.events import ignore
+from capture_assistant.media.quality import Quality
+from tests.trainer.tiny_problems import dataset_of
+from trainer.backbones import TINY
+from trainer.data.features import Features
+from trainer.data.splits import make_folds
+from trainer.evaluation.cases import summarise
+from trainer.options import Options
+from trainer.recourse.stages import train_stages
+
+specimens = st.lists(
+    st.tuples(st.integers(0, 3), st.integers(1, 5), st.sampled_from([None, *"pqrst"])), min_size=2, max_size=30
+)
+
+
+@settings(deadline=None, derandomize=True)
+@given(specimens, st.integers(0, 9))
+def test_no_specimen_or_subject_crosses_a_split(drawn, seed):
+    dataset = dataset_of(
+        [(n, label, "a", subject) for n, (label, count, subject) in enumerate(drawn) for _ in range(count)]
+    )
+    folds = make_folds(dataset.targets, dataset.groups, seed)
+    assert sorted(np.concatenate([fold.held_out for fold in folds])) == list(range(len(dataset)))
+    for fold in folds:
+        training, held_out = ([dataset.examples[row] for row in rows] for rows in (fold.training, fold.held_out))
+        assert not {each.specimen for each in training} & {each.specimen for each in held_out}
+        assert {each.subject for each in training} & {each.subject for each in held_out} <= {None}
+
+
+def test_specimens_that_share_a_file_stay_together():
+    dataset = dataset_of([(0, 0, "a", None, "same"), (1, 0, "a", None, "same"), (1, 0, "b"), (2, 0, "a")])
+    assert dataset.groups.tolist() == [0, 0, 0, 1]
+
+
+def test_a_label_with_two_specimens_is_in_every_folds_training():
+    dataset = dataset_of([(n, min(n // 2, 3), "a") for n in range(30)])
+    for seed in range(10):
+        assert all(
+            set(dataset.targets[fold.training]) == {0, 1, 2, 3}
+            for fold in make_folds(dataset.targets, dataset.groups, seed)
+        )
+
+
+def test_knowing_the_specimens_by_sight_earns_nothing_in_the_held_out_figures():
+    """The features name the specimen and say nothing of its label, so any leak would score near 100%."""
+    rng = np.random.default_rng(0)
+    dataset = dataset_of([(n, n % 2, lamp) for n in range(60) for lamp in "abc"])
+    values = rng.normal(size=(60, 200))[dataset.specimens] + rng.normal(0, 0.1, (180, 200))
+    features = Features(values.astype(np.float32), [Quality(200, 20, 30)] * 180)
+    results = summarise(train_stages(dataset, features, TINY, Options(), ignore).held_out)
+    assert results.with_advice < 0.7
+    assert results.accepted < 0.2

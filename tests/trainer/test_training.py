@@ -1,0 +1,131 @@
+"""Real runs on the virtual bench."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+
+from capture_assistant import Advisor
+from capture_assistant.devices.tablets import RIG
+from capture_assistant.errors import TrainingError
+from capture_assistant.jobs.events import ignore
+from capture_assistant.model.file import pack
+from capture_assistant.project.importing import import_folder
+from tests.helpers import query, read_rows, write_folder, write_rows
+from trainer.evaluation.folder import evaluate
+from trainer.options import Options
+from trainer.pipeline import train
+
+
+def tiny(**options):
+    return Options(backbone="tiny", device="cpu", **options)
+
+
+def project_from(source, rows, tmp_path):
+    folder = shutil.copytree(source, tmp_path / "in", ignore=shutil.ignore_patterns("rig.json"))
+    write_rows(folder, rows)
+    import_folder(tmp_path / "project", folder)
+    return tmp_path / "project"
+
+
+@pytest.fixture(scope="module")
+def unseen(trained, swept_folder):
+    return evaluate(trained[1], swept_folder, "cpu", ignore)
+
+
+def test_advice_helps_on_unseen_specimens_within_the_budget(unseen):
+    assert unseen.with_advice > unseen.first_shot + 0.08
+    assert 0.3 < unseen.retakes_per_case < 0.7
+    assert unseen.right_when_accepted > 0.9
+    assert unseen.substituted == unseen.unavailable == 0
+
+
+def test_evaluation_scores_what_the_advisor_does_live(trained, swept_folder, unseen):
+    advisor, rows = Advisor(trained[1], "cpu"), read_rows(swept_folder)
+    files = {(row["specimen"], *(row[axis] for axis in RIG.names)): swept_folder / row["file_name"] for row in rows}
+    right, confidences, shots = [], [], 0
+    for row in rows:
+        case, setting = advisor.new_case(), {axis: row[axis] for axis in RIG.names}
+        while setting:
+            verdict = case.add(files[row["specimen"], *setting.values()], setting)
+            setting, shots = verdict.retake, shots + 1
+        right.append(verdict.label == row["label"])
+        confidences.append(verdict.confidence)
+    assert np.mean(right) == pytest.approx(unseen.with_advice)
+    assert shots / len(rows) - 1 == pytest.approx(unseen.retakes_per_case)
+    assert np.mean(confidences) == pytest.approx(np.mean(right), abs=0.07)  # calibrated
+
+
+def test_holes_in_the_data_are_reported(trained):
+    assert trained[1].manifest.held_out.substituted > 0.3
+
+
+def test_the_same_captures_and_seed_give_the_same_file_in_any_project(trained, bench_folder, tmp_path):
+    folder = shutil.copytree(bench_folder, tmp_path / "in")
+    write_rows(folder, read_rows(folder)[::-1])
+    import_folder(tmp_path / "other", folder)
+    assert pack(train(tmp_path / "other", tiny(), ignore)) == pack(trained[1])
+
+
+def test_a_second_run_reads_no_capture_and_leaves_the_catalogue_alone(project, trained):
+    shutil.rmtree(project / "captures")
+    catalogue = (project / "catalogue.sqlite").read_bytes()
+    model = train(project, tiny(seed=1, retake_budget=0), ignore)
+    assert model.id != trained[1].id
+    assert model.manifest.held_out.retakes_per_case < 0.02  # only unusable shots
+    assert (project / "catalogue.sqlite").read_bytes() == catalogue
+    assert [len(list(project.glob(pattern))) for pattern in ("models/*", "backbones/*", "runs/*")] == [2, 1, 2]
+
+
+def test_the_run_names_its_captures_and_the_model_names_none(trained):
+    folder, model = trained
+    record = json.loads(next(folder.glob("runs/*/run.json")).read_text())
+    assert set(record["labels"]) == {row["id"] for row in query(folder, "SELECT id FROM captures")}
+    assert not any(text.encode() in pack(model) for text in ["tablet-3", *record["labels"]])
+
+
+def test_the_papers_policy_trains_and_helps(project, swept_folder):
+    model = train(project, tiny(policy="paper"), ignore)
+    results = evaluate(model, swept_folder, "cpu", ignore)
+    assert model.manifest.training.choices["moved_share"] > 0
+    assert results.with_advice > results.first_shot
+
+
+@pytest.mark.parametrize("most", [1, 6])
+def test_specimens_may_have_any_number_of_captures_and_unknown_levels(bench_folder, tmp_path, most):
+    rows = [row for n, row in enumerate(read_rows(bench_folder)) if (n + n // 6) % 6 <= n // 6 % most]
+    rows[0]["zoom"] = rows[1]["label"] = ""
+    results = train(project_from(bench_folder, rows, tmp_path), tiny(), ignore).manifest.held_out
+    assert results.first_shot > 0.4
+    assert 0 < results.retakes_per_case < 0.7
+    assert results.unavailable > 0
+
+
+def test_captures_without_settings_give_a_model_that_accepts_or_reviews(bench_folder, tmp_path):
+    rows = [{"file_name": row["file_name"], "label": row["label"]} for row in read_rows(bench_folder)[::3]]
+    model = train(project_from(bench_folder, rows, tmp_path), tiny(), ignore)
+    assert Advisor(model, "cpu").new_case().add(bench_folder / rows[0]["file_name"], {}).status != "retake"
+
+
+def test_the_smallest_project_trains(tmp_path):
+    import_folder(
+        tmp_path / "project", write_folder(tmp_path / "in", [{"label": n % 2, "lamp": "on"} for n in range(6)])
+    )
+    assert train(tmp_path / "project", tiny(), ignore).manifest.held_out.specimens == 6
+
+
+@pytest.mark.parametrize(
+    ("rows", "words"),
+    [
+        ([{"label": ""}] * 8, "no labelled captures"),
+        ([{"label": "mole"}] * 8, "every specimen is 'mole'"),
+        ([{"label": "a"}, {"label": "b"}] * 2, "at least 6 specimens, but the project has 4"),
+        ([{"label": "a", "specimen": ""}] * 8 + [{"label": "b", "specimen": "1"}] * 8, "but 'b' has only 1"),
+        ([{"label": label, "subject": "Ann"} for label in "ab" * 4], "2 subjects for each label"),
+    ],
+)
+def test_data_that_cannot_be_trained_on_is_named(tmp_path, rows, words):
+    import_folder(tmp_path / "project", write_folder(tmp_path / "in", rows))
+    with pytest.raises(TrainingError, match=words):
+        train(tmp_path / "project", tiny(), ignore)

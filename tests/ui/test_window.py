@@ -1,0 +1,132 @@
+import pytest
+from PySide6.QtCore import QPoint, QRect, Qt
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QLabel, QPushButton
+
+from capture_assistant.project.importing import import_folder
+from capture_assistant.station import opening
+from capture_assistant.ui.theme import DARK, LIGHT
+from capture_assistant.ui.window import Window
+from tests.helpers import query, write_folder
+
+
+@pytest.fixture
+def open_window(qtbot):
+    def open_it(folder, camera=None):
+        window = Window(opening.open_station(folder, camera))
+        qtbot.addWidget(window)
+        with qtbot.waitActive(window):
+            window.show()
+        settle(qtbot, window)
+        return window
+
+    return open_it
+
+
+@pytest.fixture
+def demo(qtbot, open_window):
+    window = open_window(opening.demo_folder())
+    qtbot.waitUntil(lambda: window.page.preview.cue is not None)
+    return window
+
+
+def settle(qtbot, window):
+    qtbot.waitUntil(lambda: not window.station.busy and window.page.state is window.station.state, timeout=20_000)
+    return window.page.state
+
+
+def press(qtbot, window, key, modifier=Qt.KeyboardModifier.NoModifier):
+    qtbot.keyClick(window, key, modifier)
+    return settle(qtbot, window)
+
+
+def card_colour(window):
+    return window.page.card.grab().toImage().pixelColor(12, window.page.card.height() // 2)
+
+
+def test_the_demo_is_named_and_marked_as_simulated(demo):
+    assert "Capture Assistant" in demo.windowTitle()
+    assert demo.page.preview.badge.startswith("SIMULATED")
+
+
+def test_space_alone_takes_a_case_from_advice_to_an_accepted_label(qtbot, demo):
+    state = press(qtbot, demo, Qt.Key.Key_Space)
+    assert state.verdict.instruction in demo.page.card.accessibleDescription()
+    assert card_colour(demo) == QColor(LIGHT.retake.fill)
+    while not state.decided:
+        assert all(demo.page.settings.buttons[pair].isChecked() for pair in state.advised.items())
+        state = press(qtbot, demo, Qt.Key.Key_Space)
+    assert (state.verdict.status, state.verdict.label) == ("accept", state.shots[0].prop.label)
+    assert card_colour(demo) == QColor(LIGHT.accept.fill)
+    assert len(demo.page.strip.shots) == len(query(demo.station.folder, "SELECT * FROM captures")) > 1
+    assert press(qtbot, demo, Qt.Key.Key_Space).shots == ()
+
+
+def test_keys_and_clicks_change_the_setting_and_the_picture_follows(qtbot, demo):
+    assert press(qtbot, demo, Qt.Key.Key_1).setting["zoom"] == "normal"
+    assert press(qtbot, demo, Qt.Key.Key_1, Qt.KeyboardModifier.ControlModifier).setting["zoom"] == "far"
+    qtbot.mouseClick(demo.page.settings.buttons["lighting", "top"], Qt.MouseButton.LeftButton)
+    qtbot.waitUntil(lambda: demo.page.preview.signal.frame.picture.max() > 200)
+    assert [pair for pair, each in demo.page.settings.buttons.items() if each.isChecked()] == [
+        ("zoom", "far"),
+        ("lighting", "top"),
+        ("angle", "flat"),
+    ]
+    assert len(press(qtbot, demo, Qt.Key.Key_Space).shots) == 1  # the click did not take Space for itself
+
+
+def test_declining_everything_ends_in_review_and_undo_comes_back(qtbot, demo):
+    state = press(qtbot, demo, Qt.Key.Key_Space)
+    while state.advised:
+        state = press(qtbot, demo, Qt.Key.Key_X)
+    assert card_colour(demo) == QColor(LIGHT.review.fill)
+    assert press(qtbot, demo, Qt.Key.Key_Backspace).advised
+
+
+@pytest.mark.parametrize("size", [(960, 540), (1366, 700), (3840, 2100)])
+def test_every_button_and_label_fits(qtbot, demo, size):
+    demo.resize(*size)
+    press(qtbot, demo, Qt.Key.Key_Space)
+    qtbot.wait(50)
+    assert (demo.width(), demo.height()) == size
+    for widget in [*demo.findChildren(QPushButton), *demo.findChildren(QLabel)]:
+        if widget.isVisible():
+            assert widget.fontMetrics().horizontalAdvance(widget.text()) <= widget.width(), widget.text()
+            assert demo.rect().contains(QRect(widget.mapTo(demo, QPoint()), widget.size())), widget.text()
+    assert demo.page.card.height() > size[1] / 3
+
+
+def test_the_theme_changes_and_is_remembered(demo, open_window, project):
+    assert card_colour(demo) == QColor(LIGHT.panel)
+    demo.choose_theme("dark")
+    assert card_colour(demo) == card_colour(open_window(project)) == QColor(DARK.panel)
+
+
+def test_without_a_camera_the_window_says_so_and_stores_nothing(qtbot, open_window):
+    window = open_window(opening.demo_folder(), camera="63")
+    qtbot.waitUntil(lambda: "Camera 63 cannot be opened" in window.page.preview.accessibleDescription())
+    assert not window.page.primary.isEnabled()
+    press(qtbot, window, Qt.Key.Key_Space)
+    assert window.page.notice.isVisible()
+    assert query(window.station.folder, "SELECT * FROM cases") == []
+    press(qtbot, window, Qt.Key.Key_Escape)
+    assert not window.page.notice.isVisible()
+
+
+def test_a_folder_that_is_no_project_leaves_the_open_one_open(qtbot, demo, tmp_path, project):
+    demo.open_project(tmp_path)
+    assert "is not a Capture Assistant project" in settle(qtbot, demo).notice
+    demo.open_project(project)
+    assert demo.windowTitle().startswith("project")
+
+
+def test_users_text_stays_text_and_many_levels_go_into_a_list(qtbot, open_window, tmp_path):
+    rows = [{"label": "x", "specimen": "1", "<b>lamp": "R&D", "turn": str(turn)} for turn in range(0, 360, 30)]
+    import_folder(tmp_path / "odd", write_folder(tmp_path / "in", rows))
+    window = open_window(tmp_path / "odd", camera="replay")
+    panel = window.page.settings
+    assert panel.buttons["<b>lamp", "R&D"].shortcut().isEmpty()
+    assert {label.textFormat() for label in window.findChildren(QLabel)} == {Qt.TextFormat.PlainText}
+    assert "no model yet" in window.page.card.accessibleDescription()
+    qtbot.keyClick(panel.lists["turn"], Qt.Key.Key_Down)
+    assert settle(qtbot, window).setting["turn"] == panel.lists["turn"].currentText() == "30"
