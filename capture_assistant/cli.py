@@ -20,9 +20,9 @@ from capture_assistant.jobs.events import Progress
 from capture_assistant.jobs.terminal import new_program, progress_bars, run_program
 from capture_assistant.model.engine import EngineChoice
 from capture_assistant.project.exporting import export_project
-from capture_assistant.project.importing import ImportSummary, import_folder
+from capture_assistant.project.importing import import_folder
 from capture_assistant.project.project import Project
-from capture_assistant.rig import join_words
+from capture_assistant.rig import counted
 from capture_assistant.station import opening
 
 program = new_program(
@@ -65,7 +65,7 @@ def import_captures(
         summary = import_folder(project, folder, lambda *count: report(Progress("Importing", *count)))
     for problem in summary.skipped:
         print(f"Skipped: {problem}", file=sys.stderr)
-    print(describe_import(summary))
+    print("\n".join(summary.lines()))
 
 
 @program.command("export")
@@ -75,7 +75,7 @@ def export_captures(
     """Write a project's captures, labels and rig in the form that import reads."""
     with Project(project) as opened, progress_bars() as report:
         count = export_project(opened, folder, lambda *count: report(Progress("Exporting", *count)))
-    print(f"Exported {_count(count, 'capture')} to {folder}.")
+    print(f"Exported {counted(count, 'capture')} to {folder}.")
 
 
 @program.command()
@@ -104,7 +104,7 @@ def bench(
         count = render_folder(
             folder, specimens, captures, FIRST_FREE_SERIES + seed, lambda *n: report(Progress("Rendering", *n))
         )
-    print(f"Wrote {_count(count, 'simulated capture')} to {folder}.")
+    print(f"Wrote {counted(count, 'simulated capture')} to {folder}.")
 
 
 def parse_setting(pairs: list[str]) -> dict[str, str]:
@@ -130,23 +130,6 @@ def describe_verdict(verdict: Verdict) -> str:
     if verdict.retake:
         lines.append("Next setting: " + ", ".join(f"{axis}={level}" for axis, level in verdict.retake.items()))
     return "\n".join(lines)
-
-
-def describe_import(summary: ImportSummary) -> str:
-    rig, skipped = summary.rig, len(summary.skipped)
-    lines = [f"Added {_count(summary.added, 'capture')}; {summary.already_there} already there, {skipped} skipped."]
-    if rig.axes:
-        axes = join_words([f"{axis.name} ({_count(len(axis.levels), 'level')})" for axis in rig.axes])
-        lines.append(f"The rig has {_count(len(rig.settings), 'setting')} of {axes}.")
-    else:
-        lines.append("The rig has no axes, so a model can accept or review but has no retake to advise.")
-    if summary.note_columns:
-        lines.append(f"Kept as notes, not as axes: {join_words(summary.note_columns)}.")
-    return "\n".join(lines)
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
 def main() -> None:

@@ -44,6 +44,10 @@ class Setting(Mapping[str, str]):
     def __str__(self) -> str:
         return ", ".join(f"{axis}={level}" for axis, level in self._levels.items())
 
+    def short(self) -> str:
+        """The levels alone, for a table whose heading names the axes."""
+        return ", ".join(map(plain, self._levels.values())) or "any"
+
     @classmethod
     def __get_pydantic_core_schema__(cls, _source: Any, _handler: GetCoreSchemaHandler) -> CoreSchema:
         text = core_schema.str_schema(coerce_numbers_to_str=True)
@@ -132,6 +136,9 @@ class Rig(BaseModel):
     def names(self) -> tuple[str, ...]:
         return tuple(axis.name for axis in self.axes)
 
+    def heading(self) -> str:
+        return f"Setting ({', '.join(map(plain, self.names))})" if self.axes else "Setting"
+
     @classmethod
     def from_settings(cls, names: Sequence[str], seen: Iterable[Setting]) -> Rig:
         """The rig that a table implies: what occurs is reachable, and only numbers are ordered."""
@@ -193,6 +200,10 @@ def plain(name: str) -> str:
 
 def sentence(text: str) -> str:
     return text[:1].upper() + text[1:] + ("" if text.endswith((".", "!", "?")) else ".")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def join_words(words: Sequence[str]) -> str:

@@ -18,7 +18,7 @@ from capture_assistant.project.records import Capture, CaptureFile, Provenance, 
 from capture_assistant.rig import Rig, Setting
 
 _SPECIMENS = """
-SELECT specimens.id, specimens.name, subjects.name, labels.label, labels.source FROM specimens
+SELECT specimens.id, specimens.name, subjects.name, labels.label, labels.source, specimens.set_aside FROM specimens
 LEFT JOIN subjects ON subjects.id = specimens.subject_id
 LEFT JOIN labels ON labels.rowid = (SELECT max(rowid) FROM labels WHERE specimen_id = specimens.id)
 ORDER BY specimens.rowid
@@ -75,6 +75,9 @@ class Catalogue:
     def rig(self) -> Rig:
         return Rig.model_validate_json(self._newest_rig()["definition"])
 
+    def rig_id(self) -> str:
+        return str(self._newest_rig()["id"])
+
     def set_rig(self, rig: Rig) -> None:
         if rig != self.rig():
             self._add("rigs", revision=self._newest_rig()["revision"] + 1, definition=rig.model_dump_json())
@@ -102,6 +105,9 @@ class Catalogue:
         subject_id = known[0]["id"] if known else self._add("subjects", site=self.site, name=subject)
         self._change("specimens", specimen_id, "subject_id", subject_id)
 
+    def set_aside(self, specimen_id: str, aside: bool) -> None:
+        self._change("specimens", specimen_id, "set_aside", _now() if aside else None)
+
     def add_label(self, specimen_id: str, label: str, source: str | None) -> None:
         self._add("labels", specimen_id=specimen_id, label=label, source=source)
 
@@ -119,7 +125,7 @@ class Catalogue:
             path=file.path,
             sha256=file.digest,
             setting=json.dumps(dict(setting)),
-            rig_id=self._newest_rig()["id"],
+            rig_id=provenance.rig_id,
             origin=provenance.origin,
             device=provenance.device,
             crop=json.dumps(provenance.crop) if provenance.crop else None,
@@ -127,6 +133,13 @@ class Catalogue:
             source_name=provenance.source_name,
             notes=json.dumps(dict(provenance.notes)) if provenance.notes else None,
         )
+
+    def move_capture(self, capture_id: str, specimen_id: str) -> None:
+        self._change("captures", capture_id, "specimen_id", specimen_id)
+
+    def correct_setting(self, capture_id: str, setting: Setting, rig_id: str) -> None:
+        self._change("captures", capture_id, "setting", json.dumps(dict(setting)))
+        self._change("captures", capture_id, "rig_id", rig_id)
 
     def withdraw_capture(self, capture_id: str) -> None:
         self._change("captures", capture_id, "withdrawn", _now())
@@ -194,6 +207,7 @@ def _insert(db: sqlite3.Connection, table: str, **values: Any) -> str:
 def _capture(row: sqlite3.Row, specimen: Specimen) -> Capture:
     provenance = Provenance(
         origin=row["origin"],
+        rig_id=row["rig_id"],
         device=row["device"],
         crop=tuple(json.loads(row["crop"])) if row["crop"] else None,
         case_id=row["case_id"],

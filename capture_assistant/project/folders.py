@@ -20,6 +20,7 @@ RESERVED = ("file_name", "label", "specimen", "subject", "label_source", "captur
 
 _NOTE_NAMES = frozenset({"age", "comment", "comments", "date", "note", "notes", "sex", "timestamp"})
 _MOST_LEVELS = 400  # a column with more values describes its rows, and is nothing that an operator sets
+_LEAST_ROWS_TO_TELL = 20
 _SPLIT_NAMES = frozenset({"train", "training", "test", "testing", "val", "valid", "validation"})
 
 
@@ -121,7 +122,8 @@ def _require_one_label_each(entries: tuple[Entry, ...]) -> None:
 
 def _could_be_axis(column: str, table: Table) -> bool:
     levels = {row.cells[column] for row in table.rows} - {""}
-    return column_key(column) not in _NOTE_NAMES and 0 < len(levels) <= _MOST_LEVELS
+    names_each_row = len(levels) == len(table.rows) >= _LEAST_ROWS_TO_TELL
+    return column_key(column) not in _NOTE_NAMES and 0 < len(levels) <= _MOST_LEVELS and not names_each_row
 
 
 def _entry(folder: Path, row: Row, reserved: dict[str, str], axes: dict[str, str], notes: tuple[str, ...]) -> Entry:

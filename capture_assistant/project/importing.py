@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import shutil
-from collections import Counter
-from collections.abc import Callable, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -14,22 +13,33 @@ from pydantic import ValidationError
 from capture_assistant.errors import MediaError, ProjectError, cause
 from capture_assistant.files import digest
 from capture_assistant.media.pictures import decode, read_bytes
-from capture_assistant.project.catalogue import Catalogue
 from capture_assistant.project.folders import RIG_FILE, Entry, Listing, read_folder
+from capture_assistant.project.merging import Merge
 from capture_assistant.project.project import CATALOGUE, Project, is_project
-from capture_assistant.project.records import CaptureFile, Provenance, Specimen
-from capture_assistant.rig import Rig, Setting, join_words
+from capture_assistant.project.records import CaptureFile
+from capture_assistant.rig import Rig, Setting, counted, join_words
 
 OnProgress = Callable[[int, int], None]  # done, of how many
+
+_LOCK = ".import-lock"
 
 
 @dataclass(frozen=True)
 class ImportSummary:
     added: int
+    corrected: int
     already_there: int
-    skipped: tuple[str, ...]  # a sentence for each file that could not be decoded
-    note_columns: tuple[str, ...]
+    skipped: tuple[str, ...]  # a sentence for each file that was left out
+    remarks: tuple[str, ...]
     rig: Rig
+
+    def lines(self) -> list[str]:
+        counts = {"corrected": self.corrected, "already there": self.already_there, "skipped": len(self.skipped)}
+        others = "".join(f"; {count} {what}" for what, count in counts.items() if count)
+        axes = join_words([f"{axis.name} ({counted(len(axis.levels), 'level')})" for axis in self.rig.axes])
+        rig = f"The rig has {counted(len(self.rig.settings), 'setting')} of {axes}."
+        no_rig = "The rig has no axes, so a model can accept or review but has no retake to advise."
+        return [f"Added {counted(self.added, 'capture')}{others}.", rig if axes else no_rig, *self.remarks]
 
 
 def import_folder(project_folder: Path, folder: Path, on_progress: OnProgress | None = None) -> ImportSummary:
@@ -47,28 +57,53 @@ def import_folder(project_folder: Path, folder: Path, on_progress: OnProgress | 
         with project:
             return _import(project, listing, on_progress)
     except BaseException:
-        (project_folder / CATALOGUE).unlink(missing_ok=True)
-        shutil.rmtree(project_folder / "captures", ignore_errors=True)
-        _remove_if_empty(made)
+        if not (project_folder / "captures").exists():  # else another program has begun to use the project
+            for name in (CATALOGUE, _LOCK):
+                (project_folder / name).unlink(missing_ok=True)
+            _remove_if_empty(made)
         raise
 
 
 def _import(project: Project, listing: Listing, on_progress: OnProgress | None) -> ImportSummary:
     """Files go in first, and the catalogue names them in one short transaction, so a station can work meanwhile."""
-    _rig_after(project.catalogue.rig(), listing)  # refuse before anything is copied
+    catalogue = project.catalogue
     written: list[Path] = []
+    with _only_import(project.folder):
+        rig = _rig_after(catalogue.rig(), listing)
+        try:
+            stored, skipped = _store_files(project, listing.entries, written, on_progress)
+            with catalogue.transaction():
+                catalogue.set_rig(rig)
+                merge = Merge(catalogue)
+                merge.run(stored)
+                _require_levels(rig, ((capture.setting, "the project") for capture in catalogue.captures()))
+        except BaseException:
+            for path in written:
+                path.unlink(missing_ok=True)
+            _remove_if_empty([*{path.parent for path in written}, project.folder / "captures"])
+            raise
+    left_out = (*skipped, *merge.conflicts)
+    return ImportSummary(
+        merge.added, merge.corrected, merge.already_there, left_out, tuple(_remarks(listing, rig)), rig
+    )
+
+
+@contextmanager
+def _only_import(folder: Path) -> Iterator[None]:
+    """Else one that fails could remove files that another counts on. SQLite's lock ends with its process."""
     try:
-        stored, skipped = _store_files(project, listing.entries, written, on_progress)
-        with project.catalogue.transaction():
-            rig = _rig_after(project.catalogue.rig(), listing)
-            project.catalogue.set_rig(rig)
-            added = _catalogue_entries(project.catalogue, stored)
-    except BaseException:
-        for path in written:
-            path.unlink(missing_ok=True)
-        _remove_if_empty([*{path.parent for path in written}, project.folder / "captures"])
-        raise
-    return ImportSummary(added, len(stored) - added, tuple(skipped), listing.note_columns, rig)
+        lock = sqlite3.connect(folder / _LOCK, timeout=0, isolation_level=None)
+    except sqlite3.OperationalError as error:
+        raise ProjectError(f"Cannot write to {folder}: {cause(error)}.") from error
+    with closing(lock):
+        try:
+            lock.execute("BEGIN EXCLUSIVE")
+        except sqlite3.OperationalError as error:
+            busy = error.sqlite_errorcode == sqlite3.SQLITE_BUSY
+            raise ProjectError(
+                f"Cannot import into {folder}: {'another import is running' if busy else cause(error)}."
+            ) from error
+        yield
 
 
 def _store_files(
@@ -95,50 +130,10 @@ def _store_files(
     return stored, skipped
 
 
-def _catalogue_entries(catalogue: Catalogue, stored: Sequence[tuple[Entry, CaptureFile]]) -> int:
-    named = {specimen.name: specimen for specimen in catalogue.specimens() if specimen.name}
-    # Counted, so that two identical shots of one specimen stay two through export and import.
-    present = Counter(
-        _identity(each.file, each.setting, each.specimen.name, each.specimen.label) for each in catalogue.captures()
-    )
-    added = 0
-    for entry, file in stored:
-        identity = _identity(file, entry.setting, entry.specimen, entry.label)
-        is_present = present[identity] > 0
-        present[identity] -= 1
-        if is_present and not entry.specimen:
-            continue
-        specimen = named.get(entry.specimen or "") or Specimen(catalogue.add_specimen(entry.specimen), entry.specimen)
-        specimen = _describe(catalogue, specimen, entry)
-        if entry.specimen:
-            named[entry.specimen] = specimen
-        if not is_present:
-            provenance = Provenance(entry.origin, source_name=entry.name, notes=entry.notes)
-            catalogue.add_capture(specimen.id, file, entry.setting, provenance)
-            added += 1
-    return added
-
-
-def _identity(file: CaptureFile, setting: Setting, specimen: str | None, label: str | None) -> tuple[object, ...]:
-    return file.digest, setting, specimen, None if specimen else label
-
-
-def _describe(catalogue: Catalogue, specimen: Specimen, entry: Entry) -> Specimen:
-    """Fill in a missing label or subject. One that differs is never overwritten."""
-    for what, old, new in (("label", specimen.label, entry.label), ("subject", specimen.subject, entry.subject)):
-        if old and new and old != new:
-            raise ProjectError(f"The specimen '{specimen.name}' has the {what} '{old}', but '{new}' in {entry.place}.")
-    if entry.label and not specimen.label:
-        catalogue.add_label(specimen.id, entry.label, entry.label_source)
-    if entry.subject and not specimen.subject:
-        catalogue.set_subject(specimen.id, entry.subject)
-    return replace(specimen, label=specimen.label or entry.label, subject=specimen.subject or entry.subject)
-
-
 def _rig_after(current: Rig, listing: Listing) -> Rig:
-    """The project's rig once it holds the listing. No axis or level is ever dropped, so old captures stay valid."""
+    """The project's rig once it holds the listing."""
     if listing.rig is not None:
-        _check_declared(listing.rig, current, listing.entries)
+        _require_levels(listing.rig, ((entry.setting, entry.place) for entry in listing.entries))
         return listing.rig
     if current.axes and (strays := [name for name in listing.axes if name not in current.names]):
         raise ProjectError(
@@ -152,13 +147,25 @@ def _rig_after(current: Rig, listing: Listing) -> Rig:
         raise ProjectError(f"The table's columns do not make a rig: {cause(error)}.") from error
 
 
-def _check_declared(rig: Rig, current: Rig, entries: Sequence[Entry]) -> None:
+def _require_levels(rig: Rig, uses: Iterable[tuple[Setting, str]]) -> None:
+    """A level that a capture uses is never dropped, so old captures stay valid."""
     declared = {(axis.name, level) for axis in rig.axes for level in axis.levels}
-    used = {(axis.name, level): "the project" for axis in current.axes for level in axis.levels}
-    used |= {pair: entry.place for entry in reversed(entries) for pair in entry.setting.items()}
-    for (axis, level), place in used.items():
-        if (axis, level) not in declared:
+    for setting, place in uses:
+        for axis, level in sorted(setting.items() - declared):
             raise ProjectError(f"{RIG_FILE} does not have the level '{level}' of '{axis}', which {place} uses.")
+
+
+def _remarks(listing: Listing, rig: Rig) -> Iterator[str]:
+    if listing.note_columns:
+        yield f"Kept as notes, not as axes: {join_words(listing.note_columns)}."
+    if not any(entry.specimen for entry in listing.entries):
+        yield "No specimen is named, so each picture is one; if some show the same thing, figures will be too good."
+    labels = sorted({entry.label for entry in listing.entries if entry.label})
+    for names in (labels, *(axis.levels for axis in rig.axes)):
+        spellings: dict[str, str] = {}
+        for name in names:
+            if (other := spellings.setdefault(name.casefold(), name)) != name:
+                yield f"'{other}' and '{name}' differ only in letter case, and are kept apart."
 
 
 def _remove_if_empty(folders: Sequence[Path]) -> None:

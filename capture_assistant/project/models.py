@@ -17,21 +17,19 @@ class ModelStore:
         self._backbones = project_folder / "backbones"
 
     def add(self, model: Model) -> None:
-        """Adding a model again mends its files and makes it the newest."""
+        """Adding a model again mends its files."""
         try:
-            backbone = self._backbone_path(model.backbone.digest)
-            if not backbone.is_file() or backbone.read_bytes() != model.backbone.data:
-                write_atomically(backbone, model.backbone.data)
-            write_atomically(self._models / f"{model.id}.zip", pack(model, with_backbone=False))
+            for path, data in (
+                (self._backbone_path(model.backbone.digest), model.backbone.data),
+                (self._models / f"{model.id}.zip", pack(model, with_backbone=False)),
+            ):
+                if not path.is_file() or path.read_bytes() != data:
+                    write_atomically(path, data)
         except OSError as error:
             raise ProjectError(f"Cannot store the model in {self._models}: {cause(error)}.") from error
 
     def load(self, model_id: str) -> Model:
         return read_model(self._models / f"{model_id}.zip", self._backbone_path)
-
-    def newest(self) -> str | None:
-        newest = max(self._models.glob("*.zip"), key=lambda path: path.stat().st_mtime_ns, default=None)
-        return newest.stem if newest else None
 
     def _backbone_path(self, digest: str) -> Path:
         return self._backbones / f"{digest[:32]}.safetensors"

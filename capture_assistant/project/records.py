@@ -18,6 +18,7 @@ class Specimen:
     subject: str | None = None
     label: str | None = None  # the newest that a person gave, never a model's
     label_source: str | None = None
+    set_aside: str | None = None  # since when it has been in the test set
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Provenance:
     """How a capture came to be."""
 
     origin: Origin
+    rig_id: str  # the revision that its setting refers to
     device: str | None = None
     crop: tuple[int, int, int, int] | None = None  # left, top, width and height in the device's frame; None for all
     case_id: str | None = None

@@ -19,7 +19,7 @@ CREATE TABLE subjects (
 
 CREATE TABLE specimens (
     id TEXT PRIMARY KEY, created TEXT NOT NULL, site TEXT NOT NULL, name TEXT,
-    subject_id TEXT REFERENCES subjects, UNIQUE (site, name)
+    subject_id TEXT REFERENCES subjects, set_aside TEXT, UNIQUE (site, name)
 );
 
 CREATE TABLE labels (

@@ -13,7 +13,7 @@ from capture_assistant.errors import ProjectError
 from capture_assistant.project.exporting import export_project
 from capture_assistant.project.importing import import_folder
 from capture_assistant.project.project import Project
-from tests.helpers import query, read_rows, snapshot, write_folder, write_picture
+from tests.helpers import query, read_rows, snapshot, write_folder, write_picture, write_rows
 
 ROWS = [
     {"label": "NA", "specimen": "00123", "subject": "Zoë Müller", "zoom": "far", "tilt": "-30"},
@@ -128,6 +128,52 @@ def test_new_levels_make_a_new_revision_and_old_captures_keep_theirs(imported, t
     assert contents(imported)[0].axes[1].levels == ("-30", "0", "5")
     revisions = query(imported, "SELECT revision FROM captures JOIN rigs ON rigs.id = rig_id ORDER BY captures.rowid")
     assert [row["revision"] for row in revisions] == [1, 1, 1, 2]
+
+
+def test_a_corrected_table_corrects_its_captures_and_adds_none(imported, tmp_path):
+    out = exported(imported, tmp_path / "out")
+    write_rows(out, [{**row, "zoom": row["zoom"].replace("close", "near"), "lamp": "on"} for row in read_rows(out)])
+    axes = {"zoom": ["far", "near"], "tilt": ["-30", "5"], "lamp": ["on"]}
+    (out / "rig.json").write_text(json.dumps({"axes": [{"name": n, "levels": each} for n, each in axes.items()]}))
+    summary = import_folder(imported, out)
+    assert (summary.added, summary.corrected) == (0, 3)
+    assert contents(imported)[1][1][4] == {"zoom": "near", "tilt": "5", "lamp": "on"}
+
+
+def test_a_level_that_a_capture_still_uses_cannot_be_dropped(imported, tmp_path):
+    folder = write_folder(tmp_path / "more", [{"label": "x", "zoom": "far"}], 50)
+    (folder / "rig.json").write_text(json.dumps({"axes": [{"name": "zoom", "levels": ["far"]}]}))
+    before = snapshot(imported)
+    with pytest.raises(ProjectError, match="which the project uses"):
+        import_folder(imported, folder)
+    assert snapshot(imported) == before
+
+
+def test_pictures_can_be_given_their_specimens_later_but_not_a_second_label(tmp_path):
+    folder, project = write_folder(tmp_path / "in", [{"label": "a"}] * 2), tmp_path / "project"
+    import_folder(project, folder)
+    write_rows(folder, [{"file_name": "0.png", "label": "b"}])
+    assert import_folder(project, folder).skipped == ("0.png is already in the project, with the label 'a'.",)
+    write_rows(folder, [{"file_name": f"{n}.png", "label": "a", "specimen": "one"} for n in (0, 1)])
+    assert import_folder(project, folder).corrected == 2
+    assert [row[1] for row in contents(project)[1]] == ["one", "one"]
+
+
+def test_a_second_import_is_refused_while_one_runs(imported, tmp_path):
+    folder = write_folder(tmp_path / "more", [{"label": "x"}], 50)
+
+    def try_another(*_):
+        with pytest.raises(ProjectError, match="another import is running"):
+            import_folder(imported, folder)
+
+    assert import_folder(imported, folder, try_another).added == 1
+
+
+def test_an_id_column_is_a_note_and_look_alike_levels_are_pointed_out(tmp_path):
+    rows = [{"label": "a", "specimen": "1", "image_id": n, "zoom": ["far", "Far"][n % 2]} for n in range(20)]
+    summary = import_folder(tmp_path / "project", write_folder(tmp_path / "in", rows))
+    assert summary.rig.names == ("zoom",)
+    assert "'far' and 'Far' differ only in letter case" in summary.remarks[-1]
 
 
 def test_a_stray_column_does_not_silently_become_an_axis(imported, tmp_path):
