@@ -9,7 +9,6 @@ from capture_assistant import Advisor
 from capture_assistant.config import DEMO_MODEL
 from capture_assistant.devices.bench import FIRST_FREE_SERIES
 from capture_assistant.devices.bench_folder import render_folder
-from capture_assistant.jobs.events import ignore
 from capture_assistant.model.file import read_model
 from capture_assistant.project.importing import import_folder
 
@@ -24,7 +23,11 @@ def own_home(tmp_path, monkeypatch):
 @pytest.fixture(autouse=True)
 def no_leaked_threads():
     yield
-    assert not [thread.name for thread in threading.enumerate() if thread.name in ("camera", "station")]
+    assert not [
+        thread.name
+        for thread in threading.enumerate()
+        if thread.name.startswith(("camera", "station", "lab", "worker"))
+    ]
 
 
 @pytest.fixture(scope="session")
@@ -55,12 +58,13 @@ def swept_folder(tmp_path_factory):
 @pytest.fixture(scope="session")
 def trained(tmp_path_factory, bench_folder):
     """A project's folder, and the model that was really trained on it. Tests that write take ``project``."""
-    from trainer.options import Options
+    from capture_assistant.jobs.options import Options
+    from trainer.evaluation.watch import Watch
     from trainer.pipeline import train
 
     folder = tmp_path_factory.mktemp("trained") / "project"
     import_folder(folder, bench_folder)
-    return folder, train(folder, Options(backbone="tiny", device="cpu"), ignore)
+    return folder, train(folder, Options(backbone="tiny", device="cpu"), Watch())[0]
 
 
 @pytest.fixture

@@ -7,11 +7,12 @@ import pytest
 
 from capture_assistant import Advisor
 from capture_assistant.jobs.events import ignore
+from capture_assistant.jobs.options import Options
 from capture_assistant.model.file import pack
 from capture_assistant.project.importing import import_folder
 from tests.helpers import read_rows, write_rows
-from trainer.evaluation.folder import evaluate
-from trainer.options import Options
+from trainer.evaluation.scoring import evaluate
+from trainer.evaluation.watch import Watch
 from trainer.pipeline import train
 
 pytestmark = [pytest.mark.real_data, pytest.mark.pretrained]
@@ -31,7 +32,7 @@ def objects(public_data, tmp_path_factory):
     unseen = [row for row in read_rows(source) if row["specimen"].endswith(("9", "10"))]
     seen = [row for row in read_rows(source) if row not in unseen]
     import_folder(scratch / "project", copy_rows(source, seen[::5], scratch / "seen"))
-    return train(scratch / "project", Options(), ignore), copy_rows(source, unseen, scratch / "unseen")
+    return train(scratch / "project", Options(), Watch())[0], copy_rows(source, unseen[::2], scratch / "unseen")
 
 
 def test_advice_helps_on_unseen_objects(objects):

@@ -24,7 +24,7 @@ TINY = BackboneSpec(
 )
 
 _FILES = ("config.json", "model.safetensors")
-_PATCHES_ACROSS = 9
+_PATCHES_ACROSS = 12
 _RESNET_SIZE = 160  # pixels
 _RESNET_BLOCKS = {"resnet18": (2, 2, 2, 2), "resnet34": (3, 4, 6, 3)}
 _BLOCK_NAMES = {"norm1": "norm1", "norm2": "norm2", "out": "attention.output.dense", "fc1": "mlp.fc1", "fc2": "mlp.fc2"}

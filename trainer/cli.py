@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import importlib.util
 import json
 import os
 import sys
+import zipfile
 from pathlib import Path
 from typing import Annotated
 
@@ -13,16 +13,18 @@ import typer
 from pydantic import ValidationError
 
 from capture_assistant.errors import TrainingError, cause
+from capture_assistant.jobs.launcher import can_train
+from capture_assistant.jobs.options import DEFAULT_BACKBONE, Options, Recipe
+from capture_assistant.jobs.runs import describe_promise
 from capture_assistant.jobs.terminal import new_program, progress_bars, run_program
 from capture_assistant.model.engine import EngineChoice
 from capture_assistant.model.file import read_model, write_model
 from capture_assistant.model.manifest import PolicyName, Results
-from trainer.options import DEFAULT_BACKBONE, Options, Recipe
+from trainer.job import run_job
 
 program = new_program("Train and evaluate Capture Assistant's models.")
 
 Device = Annotated[EngineChoice, typer.Option(help="Where the backbone runs.")]
-_TRAIN_EXTRA = ("torch", "sklearn", "scipy", "huggingface_hub")
 
 
 @program.command()
@@ -36,6 +38,12 @@ def train(
     backbone: Annotated[str, typer.Option(help="A Hugging Face name, a folder, or tiny.")] = DEFAULT_BACKBONE,
     policy: Annotated[PolicyName, typer.Option(help="paper: one retake, which replaces the first shot.")] = "auto",
     device: Device = "auto",
+    label_limit: Annotated[
+        list[str] | None,
+        typer.Option(metavar="LABEL=SHARE", help="Share of a label's cases that may be accepted as another."),
+    ] = None,
+    always_review: Annotated[list[str] | None, typer.Option(metavar="LABEL", help="Never accept this label.")] = None,
+    advice_only: Annotated[bool, typer.Option("--advice-only", help="Show the operator advice, and no label.")] = False,
 ) -> None:
     """Train the classifier, the recommender and the trigger on a project's labelled captures."""
     try:
@@ -47,6 +55,9 @@ def train(
             backbone=backbone,
             policy=policy,
             device=device,
+            label_limits=_label_limits(label_limit or []),
+            always_review=tuple(always_review or ()),
+            advice_only=advice_only,
         )
     except ValidationError as error:
         raise TrainingError(f"Cannot train with --{cause(error).replace('_', '-')}.") from error
@@ -54,12 +65,16 @@ def train(
     _require_writable(out)
     _require_train_extra()
     from trainer import pipeline
+    from trainer.evaluation.watch import Watch
 
     with progress_bars() as report:
-        model = pipeline.train(project, options, report)
+        model, run = pipeline.train(project, options, Watch(report))
     write_model(model, out)
     print(f"Wrote {out} (model {model.id[:6]}). Cross-validated on the project's own specimens:")
-    print(describe(model.manifest.held_out))
+    print(describe(run.held_out))
+    print(describe_promise(run.promise, max_error))
+    if run.test:
+        print(f"On the test set:\n{describe(run.test)}")
 
 
 @program.command()
@@ -71,11 +86,18 @@ def evaluate(
 ) -> None:
     """Play a case from every capture in a folder, taking each retake that is asked for."""
     _require_train_extra()
-    from trainer.evaluation import folder as evaluation
+    from trainer.evaluation import scoring
 
     with progress_bars() as report:
-        results = evaluation.evaluate(read_model(model), folder, device, report)
+        results = scoring.evaluate(read_model(model), folder, device, report, lambda text: print(text, file=sys.stderr))
     print(json.dumps(results.model_dump()) if as_json else describe(results))
+
+
+@program.command()
+def job(file: Annotated[Path, typer.Argument(help="A job file, as the window writes it.")]) -> None:
+    """Run a job for the window: events are JSON lines, and closing standard input cancels it."""
+    _require_train_extra()
+    raise typer.Exit(run_job(file))
 
 
 def describe(results: Results) -> str:
@@ -83,10 +105,12 @@ def describe(results: Results) -> str:
     lines = [
         f"  {results.cases} cases of {results.specimens} specimens",
         f"  First shot    {results.first_shot:.1%} right",
-        f"  With advice   {results.with_advice:.1%} right",
+        f"  With advice   {results.with_advice:.1%} right; {results.balanced:.1%} balanced over labels",
         f"  Retakes       {results.retakes_per_case:.2f} per case",
         f"  Accepted      {results.accepted:.1%} of cases{right}",
     ]
+    if not results.accepted:
+        lines.append("No case was sure enough for the error limit; allow more with --max-error, or collect more.")
     if results.substituted:
         lines.append(
             f"For {results.substituted:.0%} of retakes the advised capture is missing, and the next best was taken."
@@ -98,10 +122,23 @@ def describe(results: Results) -> str:
     return "\n".join(lines)
 
 
+def _label_limits(pairs: list[str]) -> dict[str, float]:
+    limits = {}
+    for pair in pairs:
+        label, _, share = pair.rpartition("=")
+        try:
+            limits[label] = float(share)
+        except ValueError as error:
+            raise TrainingError(f"--label-limit takes LABEL=SHARE, such as melanoma=0.02, and not '{pair}'.") from error
+    return limits
+
+
 def _require_writable(out: Path) -> None:
     """Found out before the run, not after it."""
     if out.is_dir():
         raise TrainingError(f"{out} is a folder; give --out the name of a file.")
+    if out.is_file() and out.stat().st_size and out.suffix != ".model" and not zipfile.is_zipfile(out):
+        raise TrainingError(f"{out} exists and is not a model, so give --out another name.")
     nearest = next(folder for folder in out.absolute().parents if folder.exists())
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
         raise TrainingError(
@@ -110,7 +147,7 @@ def _require_writable(out: Path) -> None:
 
 
 def _require_train_extra() -> None:
-    if not all(map(importlib.util.find_spec, _TRAIN_EXTRA)):
+    if not can_train():
         raise TrainingError("The training libraries are missing; install Capture Assistant with its 'train' extra.")
 
 

@@ -9,7 +9,8 @@ from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 def one_thread_per_fit() -> threadpool_limits:

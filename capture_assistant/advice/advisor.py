@@ -57,6 +57,11 @@ class Advisor:
     def model_id(self) -> str:
         return self._id
 
+    @property
+    def advice_only(self) -> bool:
+        """Whether the researcher wants labels kept from the operator. Verdicts carry them all the same."""
+        return self._manifest.policy.advice_only
+
     def new_case(self) -> Case:
         return Case(self._policy, self._read)
 

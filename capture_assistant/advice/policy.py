@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,13 +13,14 @@ from capture_assistant.advice.arrays import Flags, log_softmax
 from capture_assistant.advice.fusion import Calibration
 from capture_assistant.advice.heads import Shot
 from capture_assistant.advice.settings import SettingCodes
-from capture_assistant.advice.verdict import UNCERTAIN, Status, Verdict
+from capture_assistant.advice.verdict import ALWAYS_REVIEWED, POSSIBLE_MISS, UNCERTAIN, Status, Verdict
 from capture_assistant.model.backbone import Floats, Tensors
 from capture_assistant.model.manifest import PolicySpec
 from capture_assistant.rig import Rig, Setting
 
 MOST_RETAKES = 3
 _TRIES_AT_A_SETTING = 2
+_MOST_DECLINES = 3  # then the operator is asked for nothing more
 _FOR_REVIEW = "Set it aside for a person to check."
 
 
@@ -62,17 +63,19 @@ class Policy:
     def most_retakes(self) -> int:
         return 1 if self.spec.name == "paper" else MOST_RETAKES
 
+    def with_spec(self, **changes: object) -> Policy:
+        return replace(self, spec=self.spec.model_copy(update=changes))
+
     def decide(self, shots: Sequence[Shot], declined: Collection[Setting] = ()) -> Verdict:
         outlook, last = self.outlook(shots, declined), shots[-1]
         has_usable = any(shot.fault is None for shot in shots)
-        if len(shots) <= self.most_retakes:
+        if len(shots) <= self.most_retakes and len(declined) < _MOST_DECLINES:
             if last.fault and self._may_repeat(shots, declined):
                 return self._verdict("retake", outlook, last, last.fault, last.setting)
             if has_usable and outlook.ranking and outlook.gain > self.spec.retake_above:
                 return self._verdict("retake", outlook, last, last.fault or UNCERTAIN, outlook.ranking[0])
-        if has_usable and outlook.probabilities.max() >= self.spec.accept_from:
-            return self._verdict("accept", outlook, last, None)
-        return self._verdict("review", outlook, last, last.fault or UNCERTAIN)
+        objection = self._objection(outlook.probabilities) if has_usable else last.fault
+        return self._verdict("review" if objection else "accept", outlook, last, objection)
 
     def outlook(self, shots: Sequence[Shot], declined: Collection[Setting] = ()) -> Outlook:
         # With nothing usable there is still a best guess, though it is never accepted.
@@ -86,16 +89,28 @@ class Policy:
         candidates = np.flatnonzero(self._open(shots, declined))
         if not len(candidates):
             return Outlook(probabilities, [], 0.0)
-        order = candidates[np.argsort(-self._scores(views, codes, probabilities)[candidates], kind="stable")]
+        # Like a level that was used, one that was declined is best avoided: its lamp may be broken.
+        scores = self._scores(views, sum(map(self.codes.encode, declined), codes.sum(axis=0)), probabilities)
+        order = candidates[np.argsort(-scores[candidates], kind="stable")]
         gain = self._gain(views, probabilities, self.tables.expected[order[0]])
         return Outlook(probabilities, [self.codes.rig.settings[index] for index in order], gain)
 
-    def _scores(self, views: Sequence[Shot], codes: Floats, probabilities: Floats) -> Floats:
+    def _objection(self, probabilities: Floats) -> str | None:
+        """Why the best guess may not be accepted, if there is a reason."""
+        by_label, best = dict(zip(self.labels, probabilities, strict=True)), self.labels[int(probabilities.argmax())]
+        if best in self.spec.always_review:
+            return ALWAYS_REVIEWED
+        if by_label[best] < self.spec.accept_from:
+            return UNCERTAIN
+        suspected = any(by_label[label] >= least for label, least in self.spec.suspect_from.items() if label != best)
+        return POSSIBLE_MISS if suspected else None
+
+    def _scores(self, views: Sequence[Shot], avoided: Floats, probabilities: Floats) -> Floats:
         reachable = self.codes.reachable
         recommended = log_softmax(reachable @ np.mean([view.level_scores for view in views], axis=0))
         if self.spec.name == "paper":
             return recommended
-        overlap = reachable @ codes.sum(axis=0) / max(len(self.rig.axes), 1)
+        overlap = reachable @ avoided / max(len(self.rig.axes), 1)
         expected = self.tables.expected @ probabilities
         return np.asarray(expected + self.spec.recommender_weight * recommended - self.spec.overlap_penalty * overlap)
 

@@ -7,7 +7,7 @@ from typing import Literal
 
 Status = Literal["accept", "retake", "review"]
 
-UNCERTAIN, UNFAMILIAR = "uncertain", "unfamiliar"
+UNCERTAIN, UNFAMILIAR, ALWAYS_REVIEWED, POSSIBLE_MISS = "uncertain", "unfamiliar", "always reviewed", "possible miss"
 # The reasons for which a shot is kept out of the case, each with its words for the operator.
 UNUSABLE = {
     "too dark": "The picture is too dark.",
@@ -27,7 +27,7 @@ class Verdict:
     retake: dict[str, str] | None  # the whole setting to use next
     instruction: str  # for the operator; empty when the verdict is to accept
     probabilities: dict[str, float]
-    reason: str | None  # why it is not accepted: "uncertain", or a key of UNUSABLE
+    reason: str | None  # why it is not accepted: one of the reasons above
 
 
 def percent(share: float) -> str:

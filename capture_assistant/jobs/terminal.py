@@ -12,7 +12,7 @@ from rich import progress
 from rich.console import Console
 
 from capture_assistant.errors import CaptureAssistantError, cause
-from capture_assistant.jobs.events import Progress, Report
+from capture_assistant.jobs.events import Event, Progress, Report
 
 
 def new_program(description: str) -> typer.Typer:
@@ -52,7 +52,9 @@ def progress_bars() -> Iterator[Report]:
     )
     with progress.Progress(progress.TextColumn("{task.description}", markup=False), *columns, console=console) as bars:
 
-        def report(event: Progress) -> None:
+        def report(event: Event) -> None:
+            if not isinstance(event, Progress):
+                return
             if event.stage not in tasks:
                 tasks[event.stage] = bars.add_task(event.stage)
             bars.update(tasks[event.stage], completed=event.done, total=event.total)
@@ -60,6 +62,6 @@ def progress_bars() -> Iterator[Report]:
         yield report
 
 
-def _log_ended_stage(event: Progress) -> None:
-    if event.done == event.total:
+def _log_ended_stage(event: Event) -> None:
+    if isinstance(event, Progress) and event.done == event.total:
         print(f"{event.stage}: {event.done}/{event.total}", file=sys.stderr, flush=True)

@@ -33,7 +33,7 @@ class Engine(Protocol):
 def open_engine(backbone: Backbone, choice: EngineChoice = "auto", check: Tensors | None = None) -> Engine:
     if choice not in get_args(EngineChoice):
         raise ModelError(f"There is no engine called '{choice}'; choose auto, cpu or cuda.")
-    if choice == "auto" and _has_nvidia_driver() and importlib.util.find_spec("torch"):
+    if choice == "auto" and has_nvidia_driver() and importlib.util.find_spec("torch"):
         try:
             return _start(backbone, "cuda", check)
         except ModelError as error:
@@ -80,7 +80,7 @@ def _create(backbone: Backbone, name: str) -> Engine:
     return TorchEngine(backbone)
 
 
-def _has_nvidia_driver() -> bool:
+def has_nvidia_driver() -> bool:
     try:
         ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
     except OSError:

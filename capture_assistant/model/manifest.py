@@ -12,6 +12,7 @@ from capture_assistant.rig import Rig
 
 FORMAT = "capture-assistant-model"
 VERSION = 1
+ASSURANCE = 0.9  # the probability with which a guaranteed error rate holds
 
 PolicyName = Literal["auto", "paper"]
 
@@ -23,9 +24,19 @@ class PolicySpec(Record):
     growth: float = 0.25  # n shots count as n ** growth times one
     decisiveness: float = 0.0  # how much more a confident shot weighs in the fusion
     recommender_weight: float = 0.02  # of log g, beside f^CF, in the choice of a setting
-    overlap_penalty: float = 0.15  # for a setting that shares all its levels with a shot already taken
+    overlap_penalty: float = 0.3  # for a setting that shares all its levels with a shot already taken
     retake_above: float = 0.0  # the least gain that is worth a retake
     accept_from: float = 0.8  # the least confidence that is accepted; above 1, nothing is
+    suspect_from: dict[str, float] = {}  # by label: from this probability of it on, no other label is accepted
+    always_review: tuple[str, ...] = ()
+    advice_only: bool = False  # the operator sees retake advice and no label
+
+
+class Promise(Record):
+    """Whether the data could back the error rate that was asked for among accepted cases."""
+
+    guaranteed: bool  # if not, the threshold is the out-of-fold estimate
+    specimens_needed: int | None = None  # for a guarantee; None if no number would do with this classifier
 
 
 class Results(Record):
@@ -35,6 +46,7 @@ class Results(Record):
     cases: int
     first_shot: float
     with_advice: float
+    balanced: float  # the same, as a mean over labels
     retakes_per_case: float
     accepted: float
     right_when_accepted: float | None
@@ -65,5 +77,6 @@ class Manifest(Record):
     backbone: BackboneSpec
     quality: QualityLimits
     policy: PolicySpec
+    promise: Promise
     held_out: Results
     training: Provenance

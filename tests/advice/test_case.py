@@ -88,7 +88,8 @@ def test_declining_gives_other_advice_until_only_review_is_left(doubted):
         assert verdict.retake not in [POOR, *advised]
         advised.append(verdict.retake)
         verdict = case.decline()
-    assert len(advised) > 3
+    assert len(advised) == 3
+    assert len({each["lighting"] for each in advised}) > 1  # one broken lamp is not asked for every time
     assert (verdict.status, verdict.reason) == ("review", "uncertain")
     assert case.decline() == verdict
     assert case.undo().retake == advised[-1]

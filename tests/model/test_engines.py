@@ -32,7 +32,7 @@ def test_cuda_without_a_gpu_is_an_error():
 
 @without_gpu
 def test_auto_falls_back_and_says_why_when_the_driver_is_of_no_use(monkeypatch, caplog):
-    monkeypatch.setattr(engine, "_has_nvidia_driver", lambda: True)
+    monkeypatch.setattr(engine, "has_nvidia_driver", lambda: True)
     assert Advisor.load(DEMO_MODEL).engine == "cpu"
     assert "finds no GPU" in caplog.text
 

@@ -2,14 +2,14 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from capture_assistant.jobs.events import ignore
+from capture_assistant.jobs.options import Options
 from capture_assistant.media.quality import Quality
 from tests.trainer.tiny_problems import dataset_of
 from trainer.backbones import TINY
 from trainer.data.features import Features
 from trainer.data.splits import make_folds
 from trainer.evaluation.cases import summarise
-from trainer.options import Options
+from trainer.evaluation.watch import Watch
 from trainer.recourse.stages import train_stages
 
 specimens = st.lists(
@@ -51,6 +51,6 @@ def test_knowing_the_specimens_by_sight_earns_nothing_in_the_held_out_figures():
     dataset = dataset_of([(n, n % 2, lamp) for n in range(60) for lamp in "abc"])
     values = rng.normal(size=(60, 200))[dataset.specimens] + rng.normal(0, 0.1, (180, 200))
     features = Features(values.astype(np.float32), [Quality(200, 20, 30)] * 180)
-    results = summarise(train_stages(dataset, features, TINY, Options(), ignore).held_out)
+    results = summarise(train_stages(dataset, features, TINY, Options(), Watch()).held_out)
     assert results.with_advice < 0.7
     assert results.accepted < 0.2

@@ -9,10 +9,11 @@ from capture_assistant.advice.fusion import Calibration
 from capture_assistant.advice.heads import Shot
 from capture_assistant.advice.policy import Policy, Tables
 from capture_assistant.advice.settings import SettingCodes
-from capture_assistant.jobs.events import ignore
 from capture_assistant.model.manifest import PolicySpec
 from tests.trainer.tiny_problems import LAMPS, dataset_of
 from trainer.evaluation.cases import play, starts_of, summarise
+from trainer.evaluation.walks import Walks, walk
+from trainer.evaluation.watch import Watch
 from trainer.recourse import trigger
 
 EXPECTED = np.array([[0.9, 0.6], [0.7, 0.95], [0.55, 0.8]])
@@ -27,7 +28,7 @@ def tiny_case_set(name, seed, specimens=3, expected=EXPECTED):
 
 
 def fitted(policy, starts, budget):
-    return trigger.fit_trigger(policy, starts, np.array([start.specimen for start in starts]), budget, 0, ignore)
+    return trigger.fit_trigger(policy, starts, np.array([start.specimen for start in starts]), budget, Watch())
 
 
 def equation_8(shot):
@@ -53,17 +54,15 @@ def test_the_default_spends_the_most_that_any_threshold_allows_within_the_budget
     policy = fitted(policy, starts, budget)
 
     def spent(threshold):
-        return summarise(
-            [play(trigger.with_spec(policy, retake_above=threshold), start) for start in starts]
-        ).retakes_per_case
+        return summarise([play(policy.with_spec(retake_above=threshold), start) for start in starts]).retakes_per_case
 
-    every = [spent(threshold) for threshold in np.unique(trigger.walk(policy, starts).gains)]
+    every = [spent(threshold) for threshold in np.unique(walk(policy, starts).gains)]
     assert spent(policy.spec.retake_above) == max(each for each in every if each <= budget) > 0
 
 
 def test_in_doubt_with_no_setting_above_chance_it_says_review():
     policy, starts = tiny_case_set("auto", 0, expected=np.full((3, 2), 0.5))
-    policy = trigger.with_spec(fitted(policy, starts, 3), accept_from=0.999)
+    policy = fitted(policy, starts, 3).with_spec(accept_from=0.999)
     assert {policy.decide([start.first]).status for start in starts} == {"review"}
 
 
@@ -76,18 +75,4 @@ def test_the_papers_retake_replaces_the_first_shot():
 
 def test_cases_that_run_out_of_captures_are_taken_to_go_on_like_the_others():
     gains = np.array([[1, 1, 0], [1, 0, 0], [1, np.nan, np.nan], [0, 0, 0]])
-    assert trigger.Walks(gains, np.zeros((4, 4))).retakes_per_case(0.5) == pytest.approx(0.75 + 0.75 / 2)
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_acceptance_takes_the_most_cases_that_keep_to_the_error_rate(seed):
-    rng = np.random.default_rng(seed)
-    confidences = rng.uniform(0.6, 1, 60).round(2)
-    right = rng.random(60) < confidences
-    allowed = [cut for cut in confidences if np.mean(~right[confidences >= cut]) <= 0.1]
-    threshold = trigger.acceptance_threshold(confidences, right, 0.1)
-    assert (confidences >= threshold).tolist() == (confidences >= min(allowed, default=9)).tolist()
-
-
-def test_a_coin_toss_is_not_accepted_just_because_the_average_allows_it():
-    assert trigger.acceptance_threshold(np.r_[np.full(99, 0.99), 0.5], np.ones(100, bool), 0.05) == pytest.approx(0.8)
+    assert Walks(gains, None, None, None).retakes_per_case(0.5) == pytest.approx(0.75 + 0.75 / 2)

@@ -1,6 +1,5 @@
 """Real runs on the virtual bench."""
 
-import json
 import shutil
 
 import numpy as np
@@ -10,16 +9,18 @@ from capture_assistant import Advisor
 from capture_assistant.devices.tablets import RIG
 from capture_assistant.errors import TrainingError
 from capture_assistant.jobs.events import ignore
+from capture_assistant.jobs.options import Options
+from capture_assistant.jobs.runs import RunStore
 from capture_assistant.model.file import pack
 from capture_assistant.project.importing import import_folder
 from tests.helpers import query, read_rows, write_folder, write_rows
-from trainer.evaluation.folder import evaluate
-from trainer.options import Options
+from trainer.evaluation.scoring import dataset_of, evaluate, play_model
+from trainer.evaluation.watch import Watch
 from trainer.pipeline import train
 
 
-def tiny(**options):
-    return Options(backbone="tiny", device="cpu", **options)
+def train_tiny(folder, **options):
+    return train(folder, Options(backbone="tiny", device="cpu", **options), Watch())[0]
 
 
 def project_from(source, rows, tmp_path):
@@ -65,13 +66,13 @@ def test_the_same_captures_and_seed_give_the_same_file_in_any_project(trained, b
     folder = shutil.copytree(bench_folder, tmp_path / "in")
     write_rows(folder, read_rows(folder)[::-1])
     import_folder(tmp_path / "other", folder)
-    assert pack(train(tmp_path / "other", tiny(), ignore)) == pack(trained[1])
+    assert pack(train_tiny(tmp_path / "other")) == pack(trained[1])
 
 
 def test_a_second_run_reads_no_capture_and_leaves_the_catalogue_alone(project, trained):
     shutil.rmtree(project / "captures")
     catalogue = (project / "catalogue.sqlite").read_bytes()
-    model = train(project, tiny(seed=1, retake_budget=0), ignore)
+    model = train_tiny(project, seed=1, retake_budget=0)
     assert model.id != trained[1].id
     assert model.manifest.held_out.retakes_per_case < 0.02  # only unusable shots
     assert (project / "catalogue.sqlite").read_bytes() == catalogue
@@ -80,13 +81,60 @@ def test_a_second_run_reads_no_capture_and_leaves_the_catalogue_alone(project, t
 
 def test_the_run_names_its_captures_and_the_model_names_none(trained):
     folder, model = trained
-    record = json.loads(next(folder.glob("runs/*/run.json")).read_text())
-    assert set(record["labels"]) == {row["id"] for row in query(folder, "SELECT id FROM captures")}
-    assert not any(text.encode() in pack(model) for text in ["tablet-3", *record["labels"]])
+    store = RunStore(folder)
+    (run,) = store.all()
+    used, predictions = store.labels(run.id), store.predictions(run.id)
+    assert set(used) == {row["id"] for row in query(folder, "SELECT id FROM captures")}
+    assert {each.captures[0]: each.truth for each in predictions} == used
+    assert np.mean([each.label == each.truth for each in predictions]) == pytest.approx(run.held_out.with_advice)
+    assert not any(text.encode() in pack(model) for text in ["tablet-3", *used])
+
+
+def test_the_charts_agree_with_the_results(trained):
+    store = RunStore(trained[0])
+    (run,) = store.all()
+    charts = {chart.key: chart for chart in store.charts(run.id)}
+    confusion = np.array(charts["confusion"].values)
+    assert np.trace(confusion) / confusion.sum() == pytest.approx(run.held_out.with_advice)
+    assert np.mean([row[0] for row in charts["rates"].values]) == pytest.approx(100 * run.held_out.balanced)
+    curves = {series.name: series for series in charts["retakes"].series}
+    at_budget = {name: np.interp(0.5, each.x, each.y) for name, each in curves.items()}
+    assert at_budget["This model"] == pytest.approx(100 * run.held_out.with_advice, abs=2)
+    assert at_budget["This model"] > max(at_budget["Random settings"], at_budget["Random cases"])
+    ours, regret = curves["This model"], charts["regret"].series[0]
+    assert all(low <= y <= high for low, y, high in zip(ours.low, ours.y, ours.high, strict=True))
+    assert np.ptp(np.add(ours.y, regret.y)) < 1e-6  # both are measured from the same best
+
+
+def test_stopping_keeps_a_model_that_works(project):
+    model, run = train(project, Options(backbone="tiny"), Watch(should_stop=lambda: True))
+    assert run.stopped_early
+    assert model.manifest.held_out.with_advice > model.manifest.held_out.first_shot
+
+
+def test_limits_on_labels_hold_on_unseen_specimens(project, swept_folder):
+    model = train_tiny(project, max_error=0.3, label_limits={"cracked": 0.0}, always_review=("stained",))
+    cases = play_model(model, dataset_of(swept_folder, model, print), "cpu", None, ignore)
+    accepted = [case for case in cases if case.final.status == "accept"]
+    assert {case.final.reason for case in cases} >= {"always reviewed", "possible miss"}
+    assert {case.final.label for case in accepted} == {"sound", "chipped", "cracked"}
+    assert sum(case.start.label == "cracked" and not case.right for case in accepted) <= 3  # of 108
+    with pytest.raises(TrainingError, match="no label called 'craked'"):
+        train_tiny(project, always_review=("craked",))
+
+
+def test_evaluation_leaves_out_what_it_cannot_score_and_says_so(trained, bench_folder, tmp_path):
+    folder = shutil.copytree(bench_folder, tmp_path / "in", ignore=shutil.ignore_patterns("rig.json"))
+    rows = [{**row, "site": "north"} for row in read_rows(folder)[:18]]
+    write_rows(folder, rows[:12] + [{**row, "label": "Stained"} for row in rows[12:]])
+    (folder / rows[0]["file_name"]).write_bytes(b"damaged")
+    said = []
+    assert evaluate(trained[1], folder, "cpu", ignore, said.append).cases == 11
+    assert [word in text for word, text in zip([".png", "'Stained'", "site"], said, strict=True)] == [True] * 3
 
 
 def test_the_papers_policy_trains_and_helps(project, swept_folder):
-    model = train(project, tiny(policy="paper"), ignore)
+    model = train_tiny(project, policy="paper")
     results = evaluate(model, swept_folder, "cpu", ignore)
     assert model.manifest.training.choices["moved_share"] > 0
     assert results.with_advice > results.first_shot
@@ -96,7 +144,7 @@ def test_the_papers_policy_trains_and_helps(project, swept_folder):
 def test_specimens_may_have_any_number_of_captures_and_unknown_levels(bench_folder, tmp_path, most):
     rows = [row for n, row in enumerate(read_rows(bench_folder)) if (n + n // 6) % 6 <= n // 6 % most]
     rows[0]["zoom"] = rows[1]["label"] = ""
-    results = train(project_from(bench_folder, rows, tmp_path), tiny(), ignore).manifest.held_out
+    results = train_tiny(project_from(bench_folder, rows, tmp_path)).manifest.held_out
     assert results.first_shot > 0.4
     assert 0 < results.retakes_per_case < 0.7
     assert results.unavailable > 0
@@ -104,7 +152,7 @@ def test_specimens_may_have_any_number_of_captures_and_unknown_levels(bench_fold
 
 def test_captures_without_settings_give_a_model_that_accepts_or_reviews(bench_folder, tmp_path):
     rows = [{"file_name": row["file_name"], "label": row["label"]} for row in read_rows(bench_folder)[::3]]
-    model = train(project_from(bench_folder, rows, tmp_path), tiny(), ignore)
+    model = train_tiny(project_from(bench_folder, rows, tmp_path))
     assert Advisor(model, "cpu").new_case().add(bench_folder / rows[0]["file_name"], {}).status != "retake"
 
 
@@ -112,7 +160,7 @@ def test_the_smallest_project_trains(tmp_path):
     import_folder(
         tmp_path / "project", write_folder(tmp_path / "in", [{"label": n % 2, "lamp": "on"} for n in range(6)])
     )
-    assert train(tmp_path / "project", tiny(), ignore).manifest.held_out.specimens == 6
+    assert train_tiny(tmp_path / "project").manifest.held_out.specimens == 6
 
 
 @pytest.mark.parametrize(
@@ -128,4 +176,4 @@ def test_the_smallest_project_trains(tmp_path):
 def test_data_that_cannot_be_trained_on_is_named(tmp_path, rows, words):
     import_folder(tmp_path / "project", write_folder(tmp_path / "in", rows))
     with pytest.raises(TrainingError, match=words):
-        train(tmp_path / "project", tiny(), ignore)
+        train_tiny(tmp_path / "project")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
@@ -13,16 +14,14 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from capture_assistant.advice.arrays import Indices
+from capture_assistant.advice.arrays import Flags, Indices
 from capture_assistant.advice.settings import SettingCodes
 from capture_assistant.errors import TrainingError
 from capture_assistant.files import digest
+from capture_assistant.jobs.options import LEAST_PER_LABEL, LEAST_SPECIMENS
 from capture_assistant.model.backbone import Floats
 from capture_assistant.project.project import Project
 from capture_assistant.rig import Rig, Setting, join_words
-
-LEAST_PER_LABEL = 2  # so that a label can be learned from one and checked on another
-LEAST_SPECIMENS = 6
 
 
 @dataclass(frozen=True)
@@ -35,6 +34,7 @@ class Example:
     subject: str | None
     setting: Setting
     simulated: bool = False
+    set_aside: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,11 +57,23 @@ class Dataset:
                 capture.specimen.subject,
                 capture.setting,
                 capture.provenance.origin == "simulated",
+                capture.specimen.set_aside is not None,
             )
             for capture in captures
             if capture.specimen.label
         ]
         return cls(rig, sorted(examples, key=lambda each: (each.label, each.digest, str(each.setting))))
+
+    def subset(self, keep: Flags) -> Dataset:
+        return Dataset(self.rig, list(itertools.compress(self.examples, keep)))
+
+    def related_to(self, marked: Sequence[bool]) -> Flags:
+        """The marked captures, and all that a split must keep with them."""
+        return np.isin(self.groups, self.groups[np.array(marked, bool)]) if any(marked) else np.zeros(len(self), bool)
+
+    def training_and_test(self) -> tuple[Dataset, Dataset]:
+        test = self.related_to([example.set_aside for example in self.examples])
+        return self.subset(~test), self.subset(test)
 
     def __len__(self) -> int:
         return len(self.examples)
@@ -108,7 +120,7 @@ class Dataset:
 
     def require_trainable(self) -> None:
         if not self.examples:
-            raise TrainingError("The project has no labelled captures, so import some before training.")
+            raise TrainingError("The project has no labelled captures outside its test set, so import some first.")
         if len(self.labels) < 2:
             raise TrainingError(f"Training needs at least two labels, but every specimen is '{self.labels[0]}'.")
         unit = "subjects" if any(example.subject for example in self.examples) else "different specimens"

@@ -11,11 +11,12 @@ from capture_assistant.devices.bench import DEMO_SERIES
 from capture_assistant.devices.bench_folder import render_folder
 from capture_assistant.files import write_atomically
 from capture_assistant.jobs.events import Progress
+from capture_assistant.jobs.options import Options
 from capture_assistant.jobs.terminal import new_program, progress_bars, run_program
 from capture_assistant.model.file import write_model
 from capture_assistant.project.importing import import_folder
 from trainer.demo.tiny import train_tiny
-from trainer.options import Options
+from trainer.evaluation.watch import Watch
 from trainer.pipeline import train
 
 # A sound tablet has three defects to rule out, so the demo plans for more retakes than the default.
@@ -34,7 +35,7 @@ def remake(keep_backbone: bool = False) -> None:
             captures, 400, 8, DEMO_SERIES, lambda *count: report(Progress("Rendering the demo's data", *count))
         )
         import_folder(project, captures)
-        write_model(train(project, _OPTIONS, report), DEMO_MODEL)
+        write_model(train(project, _OPTIONS, Watch(report))[0], DEMO_MODEL)
 
 
 if __name__ == "__main__":

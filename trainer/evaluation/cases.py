@@ -23,11 +23,13 @@ class Start:
     label: str
     first: Shot
     others: dict[Setting, Shot]  # what exists of the specimen
+    rows: dict[Setting, int]  # and where
 
 
 @dataclass(frozen=True, eq=False)
 class Played:
     start: Start
+    rows: list[int]  # of its shots
     first: Verdict
     final: Verdict  # still "retake" where the specimen had no capture left to give
     retakes: int  # asked for
@@ -42,8 +44,11 @@ def starts_of(dataset: Dataset, shots: Sequence[Shot]) -> list[Start]:
     """Every capture is the first shot of one case."""
     starts = []
     for specimen, rows in enumerate(members(dataset.specimens)):
-        others = {shots[row].setting: shots[row] for row in rows}
-        starts += [Start(row, specimen, dataset.examples[row].label, shots[row], others) for row in rows.tolist()]
+        places = {shots[row].setting: row for row in rows.tolist()}
+        others = {setting: shots[row] for setting, row in places.items()}
+        starts += [
+            Start(row, specimen, dataset.examples[row].label, shots[row], others, places) for row in rows.tolist()
+        ]
     return starts
 
 
@@ -65,17 +70,21 @@ def play(policy: Policy, start: Start) -> Played:
         substituted += advised is None
         shots.append(shot)
         verdict = policy.decide(shots)
-    return Played(start, first, verdict, retakes, substituted)
+    return Played(
+        start, [start.row, *(start.rows[shot.setting] for shot in shots[1:])], first, verdict, retakes, substituted
+    )
 
 
 def summarise(cases: Sequence[Played]) -> Results:
     accepted = [case for case in cases if case.final.status == "accept"]
+    labels = sorted({case.start.label for case in cases})
     retakes = sum(case.retakes for case in cases)
     return Results(
         specimens=len({case.start.specimen for case in cases}),
         cases=len(cases),
         first_shot=fmean(case.first.label == case.start.label for case in cases),
         with_advice=fmean(case.right for case in cases),
+        balanced=fmean(fmean(case.right for case in cases if case.start.label == label) for label in labels),
         retakes_per_case=retakes / len(cases),
         accepted=len(accepted) / len(cases),
         right_when_accepted=fmean(case.right for case in accepted) if accepted else None,

@@ -10,14 +10,21 @@ from capture_assistant.advice.arrays import Indices
 from capture_assistant.model.backbone import Floats
 
 
+_LEAST_GROUPS = 30  # with fewer, a few odd specimens decide, and their standard error cannot be trusted either
+
+
+def can_choose(groups: Indices) -> bool:
+    return len(np.unique(groups)) >= _LEAST_GROUPS
+
+
 def choose(losses: Sequence[Floats], groups: Indices) -> int:
-    """The first candidate is the default. A rival must beat it by a standard error, counted over groups.
+    """The first candidate is the default. A rival must beat it by two standard errors, counted over groups.
 
     Each candidate has a loss for the same cases, and ``groups`` gives each case's subject or specimen.
     """
-    _, group_of, sizes = np.unique(groups, return_inverse=True, return_counts=True)
-    if len(sizes) < 2:
+    if not can_choose(groups):
         return 0
+    _, group_of, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     savings = np.array([np.bincount(group_of, losses[0] - each) / sizes for each in losses])
     errors = savings.std(axis=1, ddof=1) / np.sqrt(len(sizes))
-    return int(np.where(savings.mean(axis=1) > errors, savings.mean(axis=1), 0).argmax())
+    return int(np.where(savings.mean(axis=1) > 2 * errors, savings.mean(axis=1), 0).argmax())

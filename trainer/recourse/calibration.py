@@ -14,7 +14,7 @@ from capture_assistant.model.backbone import Floats
 from capture_assistant.model.manifest import PolicySpec
 from trainer.data.dataset import Dataset, members
 
-_LEVEL_PENALTY = 10.0  # a level needs some tens of captures to earn a temperature of its own
+_LEVEL_PENALTY = 2.5  # for each capture of a specimen: many shots of a few specimens say little about a level
 _MOST_LOG_TRUST = 3.0
 
 
@@ -42,16 +42,22 @@ def fit_calibration(logits: Floats, dataset: Dataset, *, by_level: bool = True) 
     log_prior = np.log(np.bincount(dataset.targets) / len(dataset))
     codes = dataset.codes.astype(float) * by_level
     wanted = _humble_targets(dataset.targets, len(log_prior), len(dataset))
+    penalty = _LEVEL_PENALTY * len(dataset) / (dataset.specimens.max() + 1)
 
     def loss_and_gradient(log_trust: Floats) -> tuple[float, Floats]:
         evidence = Calibration(log_prior, log_trust).evidence(logits, codes)
         log_p = log_softmax(evidence + log_prior)
         slope = ((np.exp(log_p) - wanted) * evidence).sum(axis=1)
-        loss = -(wanted * log_p).sum() + _LEVEL_PENALTY / 2 * np.square(log_trust[1:]).sum()
-        return loss, np.r_[slope.sum(), slope @ codes + _LEVEL_PENALTY * log_trust[1:]]
+        loss = -(wanted * log_p).sum() + penalty / 2 * np.square(log_trust[1:]).sum()
+        return loss, np.r_[slope.sum(), slope @ codes + penalty * log_trust[1:]]
 
     bounds = [(-2 * _MOST_LOG_TRUST, _MOST_LOG_TRUST)] * (1 + codes.shape[1])
     return Calibration(log_prior, minimize(loss_and_gradient, np.zeros(len(bounds)), jac=True, bounds=bounds).x)
+
+
+def confidence_in_truth(calibration: Calibration, logits: Floats, dataset: Dataset) -> Floats:
+    probabilities = calibration.probabilities(calibration.evidence(logits, dataset.codes))
+    return np.asarray(probabilities[np.arange(len(dataset)), dataset.targets])
 
 
 def fit_fusion(calibration: Calibration, logits: Floats, dataset: Dataset, bundles: Bundles) -> tuple[float, float]:

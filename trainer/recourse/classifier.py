@@ -16,7 +16,6 @@ from capture_assistant.model.backbone import Floats
 from trainer.data.dataset import members
 from trainer.recourse.softmax import fit_softmax
 
-MARGIN = 0.1  # Δ of Eq. 3, in nats
 ROUND = 10  # captures moved between refits, as in the paper
 _REFIT_ITERATIONS = 8
 
@@ -58,11 +57,12 @@ def weights_for(moved: Flags, best: Indices) -> Floats:
 
 
 def greedy_rounds(
-    problem: Problem, head: Linear, budget: int, per_round: int = ROUND, margin: float = MARGIN
+    problem: Problem, head: Linear, budget: int, per_round: int = ROUND, margin: float = 0.0
 ) -> Iterator[Selection]:
     """From the head that was fitted to all captures, the selection after each round, until R holds the budget b.
 
     The paper refits for every candidate. Like its experiments, this ranks them by their gain at the current weights.
+    The margin is Δ of Eq. 3, in nats.
     """
     moved = np.zeros(len(problem.targets), bool)
     while (room := budget - int(moved.sum())) > 0:

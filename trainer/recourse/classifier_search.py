@@ -5,19 +5,20 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
-from capture_assistant.advice.arrays import Indices, Linear
-from capture_assistant.jobs.events import Progress, Report
+from capture_assistant.advice.arrays import Indices, Linear, softmax
+from capture_assistant.jobs.options import Options
 from capture_assistant.model.backbone import BackboneSpec, Floats, VitSpec
-from capture_assistant.model.manifest import PolicyName
 from trainer.data.dataset import Dataset
 from trainer.data.splits import Fold
-from trainer.evaluation.choice import choose
+from trainer.evaluation.choice import can_choose, choose
+from trainer.evaluation.watch import Watch, mean_log
 from trainer.parallel import in_parallel
-from trainer.recourse.calibration import Bundles, case_losses
-from trainer.recourse.classifier import ROUND, Problem, greedy_rounds
+from trainer.recourse.calibration import Bundles, case_losses, confidence_in_truth, fit_calibration
+from trainer.recourse.classifier import ROUND, Problem, best_of_specimen, greedy_rounds
 from trainer.recourse.softmax import Scaler
 
 _STAGE = "Stage 1: classifier"
@@ -28,6 +29,7 @@ _MOST_ROUNDS = 10
 @dataclass(frozen=True)
 class Design:
     columns: int  # how many of the features, counted from the last
+    standardise: bool = False
     penalty: float = 0.1
     smoothing: float = 0.05
     moved_share: float = 0.0  # b, as a share of the captures
@@ -46,37 +48,58 @@ class ClassifierSearch:
     features: Floats
     folds: Sequence[Fold]
     bundles: Bundles
-    policy: PolicyName
+    options: Options
     _starts: dict[tuple[int, bytes], Linear] = field(default_factory=dict)  # the last fit to the same inputs
 
-    def run(self, backbone: BackboneSpec, report: Report) -> Fitted:
+    def run(self, backbone: BackboneSpec, watch: Watch) -> Fitted:
         """One choice at a time. Each keeps what it has unless validation clearly prefers a rival."""
-        narrowest, *wider = _column_counts(backbone, self.features.shape[1])
-        rivals: list[list[dict[str, float]]] = [
-            [{"columns": columns} for columns in wider],
+        first, choices = self._plan(_column_counts(backbone, self.features.shape[1]))
+        choices.insert(0, [{}])
+        steps = [(number, change) for number, changes in enumerate(choices) for change in changes]
+        contest, current = list[Fitted](), 0
+        for number, change in watch.until_stopped(_STAGE, steps):
+            if number != current:
+                contest, current = [self._winner(contest)], number
+            contest.append(self._cross_fit(replace(contest[0].design if contest else first, **change)))
+            self._record(contest[-1], watch)
+        return self._winner(contest)
+
+    def _plan(self, columns: list[int]) -> tuple[Design, list[list[dict[str, Any]]]]:
+        """Where to start, and for each choice its rivals."""
+        moved = self.options.moved_share
+        if self.options.policy == "paper":
+            return Design(columns[0], smoothing=0.0, moved_share=_PAPERS_SHARE if moved is None else moved), []
+        first = Design(columns[0], moved_share=moved or 0.0)
+        if not can_choose(self.dataset.groups):
+            return first, []
+        return first, [
+            # Blocks differ in scale, so features from several are standardised.
+            [{"columns": count, "standardise": True} for count in columns[1:] or columns],
             [{"smoothing": 0.0}, {"smoothing": 0.2}, {"penalty": 0.02}, {"penalty": 0.5}],
-            [{"moved_share": _PAPERS_SHARE / 3}, {"moved_share": _PAPERS_SHARE}],
+            [{"moved_share": share} for share in (_PAPERS_SHARE / 3, _PAPERS_SHARE) if moved is None],
         ]
-        first = Design(narrowest)
-        if self.policy == "paper":
-            first, rivals = Design(narrowest, smoothing=0.0, moved_share=_PAPERS_SHARE), []
-        total = 1 + sum(map(len, rivals))
-        report(Progress(_STAGE, 0, total))
-        best, done = self._cross_fit(first), 1
-        for changes in rivals:
-            candidates = [best]
-            for change in changes:
-                report(Progress(_STAGE, done, total))
-                candidates.append(self._cross_fit(replace(best.design, **change)))  # type: ignore[arg-type]
-                done += 1
-            scored = [case_losses(each.logits, self.dataset, self.bundles) for each in candidates]
-            best = candidates[choose([losses for losses, _ in scored], self.dataset.groups[scored[0][1]])]
-        report(Progress(_STAGE, total, total))
-        return best
+
+    def _winner(self, contest: list[Fitted]) -> Fitted:
+        scored = [case_losses(each.logits, self.dataset, self.bundles) for each in contest]
+        return contest[choose([losses for losses, _ in scored], self.dataset.groups[scored[0][1]])]
+
+    def _record(self, fitted: Fitted, watch: Watch) -> None:
+        dataset, rows = self.dataset, self.folds[0].training
+        trained_on = softmax(fitted.heads[0](self.features[rows]))[np.arange(len(rows)), dataset.targets[rows]]
+        held_out = confidence_in_truth(fit_calibration(fitted.logits, dataset), fitted.logits, dataset)
+        logs = np.log(np.maximum(held_out, 1e-12))
+        gains = np.sort(logs[best_of_specimen(logs, dataset.specimens)] - logs)[::-1]
+        retaken = gains[: round(self.options.retake_budget * len(gains))].sum() / len(gains)
+        watch.record(
+            _STAGE,
+            loss={"Held out": -mean_log(held_out), "Training": -mean_log(trained_on)},
+            accuracy={"First shot": 100 * float(np.mean(fitted.logits.argmax(axis=1) == dataset.targets))},
+            objective={"With the best capture": mean_log(held_out) + float(retaken)},
+        )
 
     def fit(self, design: Design, rows: Indices) -> Linear:
         chosen = self.features[rows, -design.columns :]
-        scaler, dataset = Scaler.fit(chosen), self.dataset
+        scaler, dataset = Scaler.fit(chosen, standardise=design.standardise), self.dataset
         problem = Problem(
             scaler(chosen),
             dataset.targets[rows],
@@ -88,8 +111,8 @@ class ClassifierSearch:
         key = design.columns, rows.tobytes()
         head = self._starts[key] = problem.fit(np.ones(len(rows)), self._starts.get(key))
         budget = math.ceil(design.moved_share * len(rows))
-        per_round = ROUND if self.policy == "paper" else max(ROUND, math.ceil(budget / _MOST_ROUNDS))
-        for selection in greedy_rounds(problem, head, budget, per_round):
+        per_round = ROUND if self.options.policy == "paper" else max(ROUND, math.ceil(budget / _MOST_ROUNDS))
+        for selection in greedy_rounds(problem, head, budget, per_round, self.options.margin):
             head = selection.head
         return widened(scaler.absorbed(head), self.features.shape[1])
 

@@ -76,7 +76,9 @@ def split_at_widest_gap(best_confidences: Floats) -> Flags:
     return np.asarray(best_confidences >= ranked[cuts[gaps.argmax()] - 1])
 
 
-def worth_of_settings(dataset: Dataset, confidences: Floats, expected: Floats, advisable: Flags) -> Floats:
+def worth_of_settings(
+    dataset: Dataset, confidences: Floats, expected: Floats, advisable: Flags, delta: float | None = None
+) -> Floats:
     """Specimens × settings: Eq. 7's factor beside g, as a log, and −∞ where a setting cannot be the specimen's target.
 
     In D_δ that is the confidence of each of the specimen's own captures. Elsewhere f^CF's best is the only target.
@@ -86,7 +88,8 @@ def worth_of_settings(dataset: Dataset, confidences: Floats, expected: Floats, a
     known = dataset.setting_indices >= 0
     np.maximum.at(own, (dataset.specimens[known], dataset.setting_indices[known]), confidences[known])
     own *= advisable
-    good = split_at_widest_gap(own.max(axis=1)) & (own.max(axis=1) > 0)
+    best = own.max(axis=1)
+    good = (split_at_widest_gap(best) if delta is None else best > 1 - delta) & (best > 0)
     fallback = np.where(advisable[:, None], expected, -1).argmax(axis=0)[[dataset.targets[rows[0]] for rows in rows_of]]
     own[~good] = np.arange(len(expected)) == fallback[~good, None]
     return np.log(own, out=np.full_like(own, -np.inf), where=own > 0)

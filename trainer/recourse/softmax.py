@@ -25,8 +25,11 @@ class Scaler:
     scale: Floats
 
     @classmethod
-    def fit(cls, features: Floats) -> Scaler:
+    def fit(cls, features: Floats, *, standardise: bool = True) -> Scaler:
+        """Without standardising, the features keep the proportions that the backbone gave them."""
         deviation = features.std(axis=0)
+        if not standardise:
+            deviation[:] = np.sqrt(np.square(deviation).mean())
         floor = 0.01 * deviation.mean() + 1e-6  # a channel that never fired in training must not explode later
         return cls(features.mean(axis=0), np.float32(features.shape[1] ** 0.5) * np.maximum(deviation, floor))
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -11,8 +11,11 @@ from capture_assistant.model.engine import EngineChoice
 from capture_assistant.model.manifest import PolicyName
 
 DEFAULT_BACKBONE = "facebook/dinov2-small"
+LEAST_PER_LABEL = 2  # specimens, so that a label can be learned from one and checked on another
+LEAST_SPECIMENS = 6
 
 Recipe = Literal["quick"]
+Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class Options(BaseModel):
@@ -20,8 +23,15 @@ class Options(BaseModel):
 
     seed: int = Field(default=0, ge=0, lt=2**32)
     retake_budget: float = Field(default=0.5, ge=0, le=MOST_RETAKES)  # mean retakes per case
-    max_error: float = Field(default=0.05, ge=0, le=1)  # among accepted cases
+    max_error: Share = 0.05  # among accepted cases
     recipe: Recipe = "quick"
     backbone: str = DEFAULT_BACKBONE
     policy: PolicyName = "auto"
     device: EngineChoice = "auto"
+    label_limits: dict[str, Share] = {}  # the share of a label's cases that may be accepted as another
+    always_review: tuple[str, ...] = ()
+    advice_only: bool = False
+    # The paper's b, Δ and δ. None leaves the choice to the data.
+    moved_share: Share | None = None
+    margin: float = Field(default=0.1, ge=0)
+    delta: Share | None = None

@@ -1,0 +1,63 @@
+"""Plots as data. The trainer works out the numbers, and the window only draws and exports them."""
+
+from __future__ import annotations
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+
+class Plain(BaseModel):
+    """Something that passes between the trainer and the window as JSON."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+
+class Series(Plain):
+    name: str
+    x: list[float]
+    y: list[float]
+    low: list[float] = []  # with high, an interval around y
+    high: list[float] = []
+    reference: bool = False  # a guide for the eye, and not a measurement
+
+
+class Chart(Plain):
+    key: str  # a newer chart replaces the one with the same key
+    title: str
+    x_label: str
+    y_label: str
+    note: str = ""
+
+
+class Lines(Chart):
+    kind: Literal["lines"] = "lines"
+    series: list[Series]
+    marks: list[tuple[float, str]] = []  # places on the x axis, with their names
+
+    def table(self) -> list[list[str]]:
+        rows = [["series", self.x_label, self.y_label, "low", "high"]]
+        for each in self.series:
+            for index, point in enumerate(zip(each.x, each.y, strict=True)):
+                interval = (each.low[index], each.high[index]) if each.low else (None, None)
+                rows.append([each.name, *map(_cell, (*point, *interval))])
+        return rows
+
+
+class Grid(Chart):
+    kind: Literal["grid"] = "grid"
+    columns: list[str]
+    rows: list[str]
+    values: list[list[float | None]]  # by row; None where nothing was measured
+    unit: str = ""
+
+    def table(self) -> list[list[str]]:
+        body = ([name, *map(_cell, values)] for name, values in zip(self.rows, self.values, strict=True))
+        return [[self.y_label, *self.columns], *body]
+
+
+AnyChart = Annotated[Lines | Grid, Field(discriminator="kind")]
+
+
+def _cell(value: float | None) -> str:
+    return "" if value is None else f"{value:.6f}".rstrip("0").rstrip(".")

@@ -1,0 +1,105 @@
+"""A run's folder: what was asked for, what it learned from, and what came out."""
+
+from __future__ import annotations
+
+import logging
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Literal, TypeVar
+
+from pydantic import TypeAdapter, ValidationError
+
+from capture_assistant.advice.verdict import Status
+from capture_assistant.errors import ProjectError, cause
+from capture_assistant.files import write_atomically
+from capture_assistant.jobs.charts import AnyChart, Plain
+from capture_assistant.jobs.options import Options
+from capture_assistant.model.manifest import ASSURANCE, Promise, Results
+
+Stored = TypeVar("Stored")
+
+
+class Run(Plain):
+    version: Literal[1] = 1
+    id: str
+    created: datetime
+    model_id: str
+    options: Options
+    stopped_early: bool = False
+    held_out: Results  # cross-validated
+    test: Results | None = None  # on the specimens that were set aside
+    promise: Promise
+
+
+class Prediction(Plain):
+    captures: list[str]  # IDs, in the order of the shots
+    test: bool  # of the test set; otherwise out of fold
+    truth: str
+    first_label: str
+    label: str
+    confidence: float
+    status: Status
+
+
+def describe_promise(promise: Promise, max_error: float) -> str:
+    limit = f"The limit of {100 * max_error:g}% errors among accepted cases"
+    if promise.guaranteed:
+        return f"{limit} holds with {ASSURANCE:.0%} assurance, for specimens like these."
+    if promise.specimens_needed is None:
+        return f"{limit} is estimated, not guaranteed; at this accuracy, no number of specimens would guarantee it."
+    return f"{limit} is estimated, not guaranteed; a guarantee needs about {promise.specimens_needed:,} specimens."
+
+
+_RUN, _CHARTS = TypeAdapter(Run), TypeAdapter(list[AnyChart])
+_LABELS, _PREDICTIONS = TypeAdapter(dict[str, str]), TypeAdapter(list[Prediction])
+
+
+@dataclass(frozen=True)
+class RunStore:
+    project_folder: Path
+
+    def add(self, run: Run, labels: dict[str, str], predictions: list[Prediction], charts: list[AnyChart]) -> None:
+        """``run.json`` goes last: a folder without it is a run that never finished."""
+        for name, data in (
+            ("labels", _LABELS.dump_json(labels)),
+            ("predictions", _PREDICTIONS.dump_json(predictions)),
+            ("charts", _CHARTS.dump_json(charts)),
+            ("run", _RUN.dump_json(run, indent=1)),
+        ):
+            write_atomically(self._path(run.id, name), data)
+
+    def ids(self) -> set[str]:
+        return {path.parent.name for path in self.project_folder.glob("runs/*/run.json")}
+
+    def all(self) -> list[Run]:
+        """Oldest first. One damaged record does not hide the others."""
+        runs = []
+        for run_id in self.ids():
+            try:
+                runs.append(self.run(run_id))
+            except ProjectError as error:
+                logging.getLogger(__name__).warning("%s", error)
+        return sorted(runs, key=lambda run: run.created)
+
+    def run(self, run_id: str) -> Run:
+        return self._read(run_id, "run", _RUN)
+
+    def labels(self, run_id: str) -> dict[str, str]:
+        """By capture ID. A model holds no identifiers, so only this says which captures it learned from."""
+        return self._read(run_id, "labels", _LABELS)
+
+    def predictions(self, run_id: str) -> list[Prediction]:
+        return self._read(run_id, "predictions", _PREDICTIONS)
+
+    def charts(self, run_id: str) -> list[AnyChart]:
+        return self._read(run_id, "charts", _CHARTS)
+
+    def _path(self, run_id: str, name: str) -> Path:
+        return self.project_folder / "runs" / run_id / f"{name}.json"
+
+    def _read(self, run_id: str, name: str, adapter: TypeAdapter[Stored]) -> Stored:
+        try:
+            return adapter.validate_json(self._path(run_id, name).read_bytes())
+        except (OSError, ValidationError) as error:
+            raise ProjectError(f"Cannot read {self._path(run_id, name)}: {cause(error)}.") from error

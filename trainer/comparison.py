@@ -1,0 +1,119 @@
+"""Two runs side by side, on specimens that neither trained on."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from statistics import fmean
+
+import numpy as np
+
+from capture_assistant.errors import TrainingError
+from capture_assistant.jobs.charts import Grid
+from capture_assistant.jobs.events import Event, Progress
+from capture_assistant.jobs.requests import Comparison
+from capture_assistant.jobs.runs import Run, RunStore
+from capture_assistant.model.file import Model
+from capture_assistant.project.project import Project
+from trainer.data.dataset import Dataset
+from trainer.evaluation.cases import Played, summarise
+from trainer.evaluation.resampling import Resampler
+from trainer.evaluation.scoring import play_model
+from trainer.evaluation.watch import Watch
+from trainer.pipeline import fit_model
+
+_MEASURES = {
+    "First shot right": "first_shot",
+    "Right with advice": "with_advice",
+    "Balanced accuracy": "balanced",
+    "Accepted": "accepted",
+    "Right when accepted": "right_when_accepted",
+    "Retakes per 100 cases": "retakes_per_case",
+}
+
+
+def compare(request: Comparison, watch: Watch) -> str:
+    """Shows a table, and returns the finding in a sentence."""
+    store = RunStore(request.project)
+    numbers = {run.id: number for number, run in enumerate(store.all(), 1)}
+    runs = [store.run(run_id) for run_id in request.runs]
+    with Project(request.project) as project:
+        everything = Dataset.of_project(project)
+    used = [store.labels(run.id) for run in runs]
+    unseen = everything.subset(
+        ~everything.related_to([any(each.id in ids for ids in used) for each in everything.examples])
+    )
+    if len(unseen) == 0 or unseen.groups.max() == 0:
+        raise TrainingError(
+            "Too few labelled specimens are new to both runs; set a test set aside before training, or import more."
+        )
+
+    played: list[list[list[Played]]] = []
+    for run, labels in zip(runs, used, strict=True):
+        name = f"Run {numbers[run.id]}"
+        played.append([])
+        for model in _models(project, run, _as_trained(everything, labels), request.seeds, _prefixed(watch, name)):
+            played[-1].append(
+                play_model(model, unseen, run.options.device, project.folder, _prefixed(watch, name).report)
+            )
+    names = [f"Run {numbers[run.id]}" for run in runs]
+    finding = _finding(names, played, unseen)
+    watch.show(_table(names, played, finding))
+    return finding
+
+
+def _as_trained(everything: Dataset, labels: dict[str, str]) -> Dataset:
+    """A run's captures under the labels that they had then."""
+    return Dataset(
+        everything.rig, [replace(each, label=labels[each.id]) for each in everything.examples if each.id in labels]
+    )
+
+
+def _models(project: Project, run: Run, dataset: Dataset, seeds: int, watch: Watch) -> Iterator[Model]:
+    model = project.models.load(run.model_id)
+    yield model
+    for further in range(1, seeds):
+        options = run.options.model_copy(update={"seed": run.options.seed + further})
+        yield fit_model(project.folder, dataset, model.backbone, options, _prefixed(watch, f"seed {options.seed}"))[0]
+
+
+def _prefixed(watch: Watch, name: str) -> Watch:
+    """Passes on progress alone: the curves of a run's other seeds are not the comparison."""
+
+    def report(event: Event) -> None:
+        if isinstance(event, Progress):
+            watch.report(Progress(f"{name}, {event.stage[:1].lower()}{event.stage[1:]}", event.done, event.total))
+
+    return Watch(report)
+
+
+def _finding(names: list[str], played: list[list[list[Played]]], unseen: Dataset) -> str:
+    first, second = (np.mean([[case.right for case in cases] for cases in seeds], axis=0) for seeds in played)
+    resampler = Resampler(unseen.groups[[case.start.row for case in played[0][0]]])
+    lead, low, high = resampler.percent(second - first)
+    winner = f"{names[lead > 0]} is better" if low > 0 or high < 0 else "Neither is clearly better"
+    seeds = f", over {len(played[0])} seeds" if len(played[0]) > 1 else ""
+    return (
+        f"{winner}: with advice, {names[1].lower()} differs from {names[0].lower()} by {lead:+.1f} points "
+        f"(95% interval {low:+.1f} to {high:+.1f}) on {unseen.specimens.max() + 1} unseen specimens{seeds}."
+    )
+
+
+def _table(names: list[str], played: list[list[list[Played]]], finding: str) -> Grid:
+    results = [[summarise(cases).model_dump() for cases in seeds] for seeds in played]
+
+    def mean(seeds: list[dict[str, float | None]], key: str) -> float | None:
+        known = [value for each in seeds if (value := each[key]) is not None]
+        return 100 * fmean(known) if known else None
+
+    return Grid(
+        key="comparison",
+        title="On specimens that neither run trained on",
+        x_label="Run",
+        y_label="Measure",
+        columns=names,
+        rows=list(_MEASURES),
+        values=[[mean(seeds, key) for seeds in results] for key in _MEASURES.values()],
+        unit="%",
+        note=finding,
+    )

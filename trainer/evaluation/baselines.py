@@ -1,0 +1,94 @@
+"""Simpler ways to retake, on the same classifier and cases, and the curves that set them beside ours."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from capture_assistant.advice.arrays import Flags, Indices
+from capture_assistant.advice.policy import Policy
+from capture_assistant.jobs.charts import Lines, Series
+from capture_assistant.model.backbone import Floats
+from trainer.evaluation.cases import Start
+from trainer.evaluation.resampling import Resampler
+from trainer.evaluation.walks import Walks, walk
+
+OURS = "This model"
+RETAKES = "Retakes per case"
+
+_BUDGETS = np.linspace(0, 1.5, 16)
+
+
+def strategies(policy: Policy, starts: Sequence[Start], seed: int) -> dict[str, Walks]:
+    """Each baseline changes one thing: which setting is asked for, which cases are retaken, or the whole rule."""
+    shuffler, rng = random.Random(seed), np.random.default_rng(seed)
+    usual = dict(zip(policy.codes.rig.settings, policy.tables.expected.mean(axis=1), strict=True))
+    ours = walk(policy, starts)
+
+    def triggered_by(scores: Floats) -> Walks:
+        return replace(ours, gains=np.where(np.isnan(ours.gains), np.nan, scores))
+
+    others = {
+        "Fixed order of settings": walk(policy, starts, lambda ranking: sorted(ranking, key=lambda each: -usual[each])),
+        "Random settings": walk(policy, starts, lambda ranking: shuffler.sample(ranking, len(ranking))),
+        "Least confident first": triggered_by(1 - ours.probabilities[:, :-1].max(axis=2)),
+        "Random cases": triggered_by(rng.random(ours.gains.shape)),
+    }
+    if policy.spec.name != "paper":
+        others["The paper's rule"] = walk(policy.with_spec(name="paper"), starts)
+    return {OURS: ours, **others}
+
+
+def best_single_shot(policy: Policy, starts: Sequence[Start]) -> Flags:
+    """For each case, whether its specimen is judged rightly under its best available setting, known in hindsight."""
+    right: dict[int, bool] = {}
+    for start in starts:
+        if start.specimen not in right:
+            label = policy.labels.index(start.label)
+            right[start.specimen] = any(
+                policy.outlook([shot]).probabilities.argmax() == label for shot in start.others.values()
+            )
+    return np.array([right[start.specimen] for start in starts])
+
+
+def curves(policy: Policy, starts: Sequence[Start], groups: Indices, budget: float, seed: int) -> list[Lines]:
+    resampler, best = Resampler(groups[[start.row for start in starts]]), best_single_shot(policy, starts)
+    accuracy, regret = [], []
+    for name, walks in strategies(policy, starts, seed).items():
+        taken = {float(each.mean()): each for each in (walks.taken(walks.threshold_for(b)) for b in _BUDGETS)}
+        right = [walks.right(each) for each in taken.values()]
+        accuracy.append(series(name, list(taken), [resampler.percent(each) for each in right]))
+        regret.append(series(name, list(taken), [resampler.percent(best.astype(float) - each) for each in right]))
+    method = (
+        f"{len({start.specimen for start in starts})} held-out specimens, with 95% intervals from resampling them. "
+        "Each way of retaking can choose only among the captures that a specimen has."
+    )
+    marks = [(budget, "budget")]
+    return [
+        Lines(
+            key="retakes",
+            title="Accuracy against retakes",
+            x_label=RETAKES,
+            y_label="Accuracy (%)",
+            series=accuracy,
+            marks=marks,
+            note=method,
+        ),
+        Lines(
+            key="regret",
+            title="Regret against each specimen's best setting",
+            x_label=RETAKES,
+            y_label="Accuracy given up (points)",
+            series=regret,
+            marks=marks,
+            note=method,
+        ),
+    ]
+
+
+def series(name: str, x: list[float], estimates: Sequence[tuple[float, float, float]]) -> Series:
+    y, low, high = map(list, zip(*estimates, strict=True))
+    return Series(name=name, x=x, y=y, low=low, high=high)

@@ -1,0 +1,86 @@
+"""Scoring a finished model on labelled captures."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from capture_assistant.advice.advisor import rule_of
+from capture_assistant.advice.heads import Heads, Shot
+from capture_assistant.errors import MediaError, TrainingError
+from capture_assistant.files import digest
+from capture_assistant.jobs.events import Report
+from capture_assistant.media.pictures import decode, read_bytes
+from capture_assistant.media.quality import QualityLimits
+from capture_assistant.model.engine import EngineChoice, open_engine
+from capture_assistant.model.file import Model
+from capture_assistant.model.manifest import Results
+from capture_assistant.project.folders import Entry, read_folder
+from capture_assistant.rig import Rig, join_words
+from trainer.data.dataset import Dataset, Example
+from trainer.data.features import Features, cache_file, extract
+from trainer.evaluation.cases import Played, play, starts_of, summarise
+
+
+def evaluate(
+    model: Model, folder: Path, device: EngineChoice, report: Report, warn: Callable[[str], None] = warnings.warn
+) -> Results:
+    return summarise(play_model(model, dataset_of(folder, model, warn), device, None, report))
+
+
+def play_model(
+    model: Model, dataset: Dataset, device: EngineChoice, project: Path | None, report: Report
+) -> list[Played]:
+    """A case from every capture. With a project's folder, its feature cache is used."""
+    heads, policy = rule_of(model, dataset.rig)
+    engine = open_engine(model.backbone, device, model.check)
+    cache = cache_file(project, model.backbone, engine) if project else None
+    features = extract(dataset.examples, engine, model.backbone.size, cache, report)
+    as_trained = Dataset(model.manifest.rig, dataset.examples)  # the heads read settings in that rig's code
+    shots = read_shots(heads, model.manifest.quality, as_trained, features, range(len(dataset)))
+    return [play(policy, start) for start in starts_of(dataset, shots)]
+
+
+def read_shots(
+    heads: Heads, limits: QualityLimits, dataset: Dataset, features: Features, rows: Sequence[int]
+) -> list[Shot]:
+    return [
+        heads.read(
+            features.values[row],
+            dataset.examples[row].setting,
+            dataset.codes[row],
+            limits.fault(features.qualities[row]),
+        )
+        for row in rows
+    ]
+
+
+def dataset_of(folder: Path, model: Model, warn: Callable[[str], None]) -> Dataset:
+    """What cannot be scored is left out, and said."""
+    rig, labels = model.manifest.rig, model.manifest.labels
+    listing = read_folder(folder, rig)
+    named = {entry.specimen: entry.label for entry in listing.entries if entry.specimen and entry.label}
+    labelled = [
+        (entry, label) for entry in listing.entries if (label := entry.label or named.get(entry.specimen or ""))
+    ]
+    examples = []
+    for entry, label in labelled:
+        try:
+            examples += [_example(entry, label, rig)] if label in labels else []
+        except MediaError as error:
+            warn(f"Skipped: {error}")
+    if not examples:
+        raise TrainingError(f"No capture in {folder} has one of the model's labels ({join_words(labels)}).")
+    if strange := sorted({f"'{label}'" for _, label in labelled if label not in labels}):
+        warn(f"Skipped: the captures labelled {join_words(strange)}, which the model does not know.")
+    if strays := [name for name in listing.axes if name not in rig.names]:
+        warn(f"Ignored: {join_words(strays)}, which the model's rig does not have.")
+    return Dataset(rig, examples)
+
+
+def _example(entry: Entry, label: str, rig: Rig) -> Example:
+    data = read_bytes(entry.path)
+    decode(data, str(entry.path))
+    setting = rig.setting({axis: entry.setting.get(axis) for axis in rig.names})
+    return Example(entry.name, entry.path, digest(data), label, entry.specimen or entry.name, entry.subject, setting)

@@ -1,0 +1,84 @@
+"""Cases in which every possible retake is taken, so that any trigger and budget can be tried on them afterwards."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from capture_assistant.advice.arrays import Flags, Indices
+from capture_assistant.advice.policy import Policy
+from capture_assistant.model.backbone import Floats
+from capture_assistant.rig import Setting
+from trainer.evaluation.cases import Start, next_shot
+
+NEVER = 2.0  # above every confidence and every gain
+
+_MOST_CASES = 2000
+_UNSEEN_RATE = 0.5  # of asking again, where no specimen has the captures to show it
+
+
+@dataclass(frozen=True, eq=False)
+class Walks:
+    gains: Floats  # cases × retakes: the gain before each; NaN once the specimen has no capture left
+    probabilities: (
+        Floats  # cases × (1 + retakes) × labels, after that many; the last is repeated where captures ran out
+    )
+    targets: Indices
+    lengths: Indices  # the retakes that each case could take
+
+    def retakes_per_case(self, threshold: float) -> float:
+        """Those asked for. Where a specimen's captures run out, the case is taken to go on as the others did."""
+        going = np.ones(len(self.gains), bool)
+        share, total = 1.0, 0.0
+        for gains in self.gains.T:
+            known = going & ~np.isnan(gains)
+            going = known & (gains > threshold)
+            share *= going.sum() / known.sum() if known.any() else _UNSEEN_RATE
+            total += share
+        return total
+
+    def threshold_for(self, budget: float) -> float:
+        """The lowest that keeps to the budget. It is never negative: Eq. 8 asks only where a gain is expected."""
+        if not budget:
+            return NEVER
+        candidates = np.unique(np.r_[0.0, self.gains[self.gains > 0]])
+        low, high = 0, len(candidates) - 1
+        while low < high:
+            middle = (low + high) // 2
+            low, high = (low, middle) if self.retakes_per_case(candidates[middle]) <= budget else (middle + 1, high)
+        return float(candidates[low])
+
+    def taken(self, threshold: float) -> Indices:
+        asked = np.cumprod(self.gains > threshold, axis=1).sum(axis=1)
+        return np.asarray(np.minimum(asked, self.lengths))
+
+    def confidence_in_truth(self, retakes: Indices) -> Floats:
+        return np.asarray(self.probabilities[np.arange(len(retakes)), retakes, self.targets])
+
+    def right(self, retakes: Indices) -> Flags:
+        return np.asarray(self.probabilities[np.arange(len(retakes)), retakes].argmax(axis=1) == self.targets)
+
+
+def sample(starts: Sequence[Start], seed: int) -> list[Start]:
+    """Enough to measure on. An unusable first shot is left out, since it is repeated whatever the trigger says."""
+    usable = [start for start in starts if not start.first.fault] or list(starts)
+    return [usable[index] for index in sorted(np.random.default_rng(seed).permutation(len(usable))[:_MOST_CASES])]
+
+
+def walk(policy: Policy, starts: Sequence[Start], reorder: Callable[[list[Setting]], list[Setting]] = list) -> Walks:
+    """A baseline can put the policy's ranking of settings in an order of its own."""
+    gains = np.full((len(starts), policy.most_retakes), np.nan)
+    probabilities = np.empty((len(starts), 1 + policy.most_retakes, len(policy.labels)))
+    lengths = np.empty(len(starts), int)
+    for case, start in enumerate(starts):
+        shots = [start.first]
+        for step in range(1 + policy.most_retakes):
+            outlook = policy.outlook(shots)
+            probabilities[case, step:], lengths[case] = outlook.probabilities, step
+            gains[case, step : step + 1] = outlook.gain
+            if (shot := next_shot(start, reorder(outlook.ranking))) is None:
+                break
+            shots.append(shot)
+    return Walks(gains, probabilities, np.array([policy.labels.index(start.label) for start in starts]), lengths)

@@ -1,0 +1,76 @@
+"""A run as it is watched: its progress, its curves so far, and the wish that it stop."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
+
+import numpy as np
+
+from capture_assistant.advice.arrays import Indices
+from capture_assistant.jobs.charts import AnyChart, Lines, Series
+from capture_assistant.jobs.events import Plotted, Progress, Report, ignore
+from capture_assistant.model.backbone import Floats
+from trainer.evaluation.walks import Walks
+
+Item = TypeVar("Item")
+
+_STEP = "Candidate, in the order tried"
+_CHARTS = {
+    "loss": Lines(key="loss", title="Loss", x_label=_STEP, y_label="Log loss of one shot (nats)", series=[]),
+    "accuracy": Lines(key="accuracy", title="Held-out accuracy", x_label=_STEP, y_label="Accuracy (%)", series=[]),
+    "objective": Lines(
+        key="objective",
+        title="Overall objective",
+        x_label=_STEP,
+        y_label="Mean log confidence in the truth",
+        series=[],
+        note="The paper's Eq. 1, held out. Stage 1 has no recommender yet, so it gets each specimen's best capture.",
+    ),
+}
+
+
+class Watch:
+    def __init__(self, report: Report = ignore, should_stop: Callable[[], bool] = lambda: False) -> None:
+        self.report, self._should_stop = report, should_stop
+        self.stopped = False  # some candidate was skipped
+        self.charts: dict[str, AnyChart] = {}
+        self._stages: list[str] = []  # of each step
+        self._points: dict[str, dict[str, list[tuple[int, float]]]] = defaultdict(lambda: defaultdict(list))
+
+    def until_stopped(self, stage: str, candidates: Sequence[Item]) -> Iterator[Item]:
+        """The first candidate always runs, since a model needs every stage."""
+        for done, candidate in enumerate(candidates):
+            if done and self._should_stop():
+                self.stopped = True
+                break
+            self.report(Progress(stage, done, len(candidates), can_keep=True))
+            yield candidate
+        self.report(Progress(stage, len(candidates), len(candidates), can_keep=True))
+
+    def show(self, chart: AnyChart) -> None:
+        self.charts[chart.key] = chart
+        self.report(Plotted(chart))
+
+    def record(self, stage: str, **values: dict[str, float]) -> None:
+        """One step. For each of the three charts by its key, a value for each of some series."""
+        self._stages.append(stage.partition(":")[0])
+        marks = [(self._stages.index(name) + 0.5, name) for name in dict.fromkeys(self._stages)]
+        for key, named in values.items():
+            for name, value in named.items():
+                self._points[key][name].append((len(self._stages), value))
+            series = [Series(name=n, x=[x for x, _ in xy], y=[y for _, y in xy]) for n, xy in self._points[key].items()]
+            self.show(_CHARTS[key].model_copy(update={"series": series, "marks": marks}))
+
+    def record_cases(self, stage: str, walks: Walks, retakes: Indices) -> None:
+        accuracy = {"First shot": walks.right(retakes * 0), "With advice": walks.right(retakes)}
+        self.record(
+            stage,
+            accuracy={name: 100 * float(right.mean()) for name, right in accuracy.items()},
+            objective={"With advice": mean_log(walks.confidence_in_truth(retakes))},
+        )
+
+
+def mean_log(confidences: Floats) -> float:
+    return float(np.log(np.maximum(confidences, 1e-12)).mean())

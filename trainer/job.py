@@ -1,0 +1,74 @@
+"""The trainer as the window's child: events go out on standard output, and it ends when its standard input closes."""
+
+from __future__ import annotations
+
+import os
+import sys
+import threading
+import traceback
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from capture_assistant.errors import CaptureAssistantError, TrainingError, cause
+from capture_assistant.jobs.events import EVENTS, Event, Failed, Finished, Progress, Report
+from capture_assistant.jobs.requests import REQUESTS, STOP, Request, Training
+
+_NICENESS = 10  # the station comes first
+
+
+def run_job(file: Path) -> int:
+    try:
+        request = REQUESTS.validate_json(file.read_bytes())
+    except ValidationError as error:
+        raise TrainingError(f"{file} is not a job file: {cause(error)}.") from error
+    if sys.platform != "win32":
+        os.nice(_NICENESS)
+    stop = threading.Event()
+    threading.Thread(target=_listen, args=(stop,), name="parent", daemon=True).start()
+    ending = outcome(request, _send, stop)
+    _send(ending)
+    return int(isinstance(ending, Failed))
+
+
+def outcome(request: Request, report: Report, stop: threading.Event) -> Finished | Failed:
+    try:
+        return _work(request, report, stop)
+    except CaptureAssistantError as error:
+        return Failed(str(error))
+    except OSError as error:
+        return Failed(f"The trainer could not use {error.filename or 'a file'}: {cause(error)}.")
+    except Exception as error:
+        traceback.print_exc()
+        # torch and ONNX Runtime have their own errors for it.
+        if isinstance(error, MemoryError) or any(words in str(error) for words in ("out of memory", "llocate")):
+            return Failed("The trainer ran out of memory; close other programs, or choose a smaller backbone.")
+        return Failed(f"The trainer crashed with a {type(error).__name__}: {cause(error)}.")
+
+
+def _work(request: Request, report: Report, stop: threading.Event) -> Finished:
+    report(Progress("Starting the trainer", 0, 1))  # these imports take seconds
+    from trainer.comparison import compare
+    from trainer.evaluation.watch import Watch
+    from trainer.pipeline import train
+
+    watch = Watch(report, stop.is_set)
+    if not isinstance(request, Training):
+        return Finished(compare(request, watch))
+    _, run = train(request.project, request.options, watch)
+    return Finished(
+        "Stopped early, with the best model so far." if run.stopped_early else "Training has finished.", run.id
+    )
+
+
+def _send(event: Event) -> None:
+    sys.stdout.buffer.write(b"\n" + EVENTS.dump_json(event) + b"\n")  # on its own line, whatever a library printed
+    sys.stdout.buffer.flush()
+
+
+def _listen(stop: threading.Event) -> None:
+    # The descriptor and not sys.stdin, whose lock a blocked thread would hold while Python shuts down.
+    while data := os.read(0, 256):
+        if STOP.encode() in data:
+            stop.set()
+    os._exit(1)
