@@ -83,3 +83,8 @@ def assert_one_sentence(done, *words):
     assert all(line.rpartition(": ")[2].replace("/", "").isdigit() for line in progress), done.stderr
     assert message.endswith(".")
     assert all(word in message for word in words), message
+
+
+def settle(qtbot, window):
+    qtbot.waitUntil(lambda: not window.station.busy and window.page.state is window.station.state, timeout=20_000)
+    return window.page.state

@@ -55,7 +55,10 @@ class ReplayCamera:
         # A photograph under another setting must never stand in: it would be stored under the wrong one.
         entry = next((each for each in entries if each.setting == scene.setting), None)
         if entry is None:
-            raise DeviceError(f"{prop.name} was not photographed under this setting, so choose another.")
+            example = entries[0].setting.short()
+            raise DeviceError(
+                f"{prop.name} was not photographed under this setting; choose another, such as ({example})."
+            )
         try:
             return Frame(read_picture(entry.path), scene, prop)
         except CaptureAssistantError as error:

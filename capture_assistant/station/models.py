@@ -2,14 +2,76 @@
 
 from __future__ import annotations
 
-from capture_assistant.errors import ModelError
+from dataclasses import replace
+
+from capture_assistant.advice.advisor import Advisor, rule_of
+from capture_assistant.errors import CaptureAssistantError, ModelError
+from capture_assistant.jobs.runs import RunStore
+from capture_assistant.model.engine import EngineChoice
 from capture_assistant.model.file import Model
+from capture_assistant.model.manifest import Manifest, Results
 from capture_assistant.project.project import Project
+from capture_assistant.rig import Rig
+from capture_assistant.station.state import ModelStatus
+
+_NOTICEABLE = 0.005  # of accuracy
+
+
+class ActiveModel:
+    """For the station's thread. A method returns an advisor when the model has changed."""
+
+    def __init__(self, project: Project, engine: EngineChoice) -> None:
+        self._project, self._engine = project, engine
+        self._manifest: Manifest | None = None
+        self._doubted: Model | None = None
+        self._known_runs: set[str] = set()
+        self.status = ModelStatus()
+
+    def load(self, rig: Rig) -> Advisor | None:
+        try:
+            return self._activate(active_model(self._project), rig)
+        except CaptureAssistantError as error:
+            self._manifest, self._known_runs = None, set()
+            self.status = ModelStatus(summary="No model", problem=str(error))
+            return None
+
+    def offer(self, model: Model, rig: Rig, confirmed: bool) -> Advisor | None:
+        """One that looks worse than the active model waits for ``settle``."""
+        rule_of(model, rig)  # one that does not fit is refused, and not merely doubted
+        if self.status.id and self._manifest and not confirmed:
+            doubt = reason_to_doubt(self._project, model, self.status.id, self._manifest)
+            if doubt:
+                self._doubted, self.status = model, replace(self.status, doubt=doubt)
+                return None
+        return self._activate(model, rig)
+
+    def settle(self, activate: bool, rig: Rig) -> Advisor | None:
+        model, self._doubted, self.status = self._doubted, None, replace(self.status, doubt=None)
+        return self._activate(model, rig) if activate and model else None
+
+    def look_for_newer(self) -> None:
+        if (runs := RunStore(self._project.folder).ids()) != self._known_runs:
+            self._known_runs, newest = runs, _newest(self._project)
+            self.status = replace(
+                self.status, newer=None if newest in self._project.catalogue.activated_models() else newest
+            )
+
+    def _activate(self, model: Model, rig: Rig) -> Advisor:
+        """Nothing changes until the model has proved that it fits the rig and runs."""
+        advisor = Advisor(model, self._engine, rig)
+        self._project.models.add(model)
+        record_activation(self._project, model)
+        previous = next(reversed(self._project.catalogue.activated_models()[:-1]), None)
+        summary = f"Model {model.id[:6]} on {advisor.engine.upper()}"
+        self._manifest, self._known_runs = model.manifest, set()
+        self.status = ModelStatus(model.id, summary, previous=previous, advice_only=advisor.advice_only)
+        self.look_for_newer()
+        return advisor
 
 
 def active_model(project: Project) -> Model:
     """A project that has never had an active model starts with its newest."""
-    model_id = next(reversed(project.catalogue.activated_models()), None) or project.models.newest()
+    model_id = next(reversed(project.catalogue.activated_models()), None) or _newest(project)
     if model_id is None:
         raise ModelError("This project has no model yet: train one, or load one from the File menu.")
     try:
@@ -24,6 +86,20 @@ def record_activation(project: Project, model: Model) -> None:
             project.catalogue.activate(model.id)
 
 
-def unused_newest(project: Project) -> str | None:
-    newest = project.models.newest()
-    return None if newest in project.catalogue.activated_models() else newest
+def reason_to_doubt(project: Project, candidate: Model, active_id: str, active: Manifest) -> str | None:
+    """Why the candidate looks worse than the active model, if it does."""
+    tests = {run.model_id: run.test for run in RunStore(project.folder).all()}
+    new, old, measure = tests.get(candidate.id), tests.get(active_id), "On the test set"
+    if not (new and old and new.cases == old.cases):
+        new, old, measure = candidate.manifest.held_out, active.held_out, "In cross-validation, each on its own data,"
+    if new.with_advice >= old.with_advice - _NOTICEABLE:
+        return None
+    return f"This model looks worse than the active one. {measure} it scored {_score(new)}, against {_score(old)}."
+
+
+def _score(results: Results) -> str:
+    return f"{results.with_advice:.1%} at {results.retakes_per_case:.2f} retakes per case"
+
+
+def _newest(project: Project) -> str | None:
+    return next((run.model_id for run in reversed(RunStore(project.folder).all())), None)

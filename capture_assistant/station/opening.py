@@ -10,6 +10,7 @@ from capture_assistant.errors import ModelError
 from capture_assistant.model.engine import EngineChoice
 from capture_assistant.model.file import read_model
 from capture_assistant.project.project import Project, is_project
+from capture_assistant.rig import Rig
 from capture_assistant.station.models import active_model, record_activation
 from capture_assistant.station.station import Station
 
@@ -37,11 +38,16 @@ def open_station(
         project.close()
         raise
     if model_file:
-        station.load_model(model_file)
+        station.load_model(model_file, confirmed=True)
     if camera:
         _remember_camera(station, camera)
     Preferences.remember(last_project=str(project.folder))
     return station
+
+
+def create_project(folder: Path) -> None:
+    """An empty one, which takes its rig from its first import."""
+    Project.create(folder, Rig()).close()
 
 
 def switch_camera(station: Station, source: str) -> None:
@@ -50,7 +56,9 @@ def switch_camera(station: Station, source: str) -> None:
 
 
 def _remember_camera(station: Station, source: str) -> None:
-    Preferences.remember(cameras={**Preferences.load().cameras, str(station.folder): sources.anchored(source)})
+    """The demo always opens on its bench."""
+    if station.folder != demo_folder():
+        Preferences.remember(cameras={**Preferences.load().cameras, str(station.folder): sources.anchored(source)})
 
 
 def _open_project(folder: Path, model_file: Path | None) -> Project:

@@ -26,6 +26,9 @@ class ModelStatus:
     summary: str = "Loading the model…"
     problem: str | None = None  # why there is none
     newer: str | None = None  # the ID of a model that was trained after it and never used
+    previous: str | None = None  # the ID of the one that was active before it
+    doubt: str | None = None  # why a model that was asked for is waiting to be confirmed
+    advice_only: bool = False
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,7 @@ class State:
     rig: Rig
     setting: Setting
     model: ModelStatus
+    left_at: Setting | None = None  # where the last case left a real rig
     specimen: str | None = None  # named when its first shot is stored
     shots: tuple[StoredShot, ...] = ()
     verdict: Verdict | None = None

@@ -7,7 +7,6 @@ import queue
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 
 from capture_assistant.advice.advisor import Advisor
@@ -16,13 +15,13 @@ from capture_assistant.errors import CaptureAssistantError, DeviceError, cause
 from capture_assistant.model.engine import EngineChoice
 from capture_assistant.model.file import Model, read_model
 from capture_assistant.project.project import Project
-from capture_assistant.station import models
 from capture_assistant.station.feed import STALE_SECONDS, Feed, Signal
-from capture_assistant.station.state import ModelStatus, State
+from capture_assistant.station.models import ActiveModel
+from capture_assistant.station.state import State
 from capture_assistant.station.workflow import Workflow
 
 _IDLE_SECONDS = 0.04  # between live judgements, which leaves the preview its share of the processor
-_LOOK_FOR_MODELS_SECONDS = 2.0
+_LOOK_AT_PROJECT_SECONDS = 1.0
 
 Command = Callable[[], None]
 
@@ -34,14 +33,14 @@ class Station:
         self.folder, self.engine = project.folder, engine
         self._project = project
         self._workflow = Workflow(project)
-        self._model = ModelStatus()
+        self._models = ActiveModel(project, engine)
         self._notice: str | None = None
         self._pressed = threading.Event()
         self._feed = Feed(camera, self._workflow.scene)
         self._watched: Frame | None = None
-        self._looked_for_models = 0.0
+        self._looked_at_project = 0.0
         self._commands: queue.Queue[Command | None] = queue.Queue()
-        self.state = State(self._workflow.rig, self._workflow.scene.setting, self._model)
+        self.state = State(self._workflow.rig, self._workflow.scene.setting, self._models.status)
         self._commands.put(self._load_active_model)
         self._thread = threading.Thread(target=self._run, name="station", daemon=True)
         self._thread.start()
@@ -59,10 +58,8 @@ class Station:
 
     def advance(self) -> None:
         """The pedal: capture, or go on to the next specimen once this one is decided."""
-        if self.state.decided:
-            self._once(self._workflow.next_specimen)
-        else:
-            self.capture()
+        seen = self.signal().frame
+        self._once(lambda: self._workflow.next_specimen() if self._workflow.decided else self._capture(seen))
 
     def capture(self) -> None:
         # The frame is taken now, on the press, however long the station's thread needs to get to it.
@@ -70,13 +67,13 @@ class Station:
         self._once(lambda: self._capture(seen))
 
     def next_specimen(self) -> None:
-        self._commands.put(self._workflow.next_specimen)
+        self._commands.put(lambda: self._workflow.next_specimen())
 
     def decline(self) -> None:
-        self._commands.put(self._workflow.decline)
+        self._commands.put(lambda: self._workflow.decline())
 
     def undo(self) -> None:
-        self._commands.put(self._workflow.undo)
+        self._commands.put(lambda: self._workflow.undo())
 
     def choose_level(self, axis: str, level: str) -> None:
         self._commands.put(lambda: self._workflow.choose_level(axis, level))
@@ -87,12 +84,21 @@ class Station:
     def use_camera(self, camera: Camera) -> None:
         self._commands.put(lambda: self._replace_camera(camera))
 
-    def load_model(self, path: Path) -> None:
-        self._commands.put(lambda: self._activate(read_model(path), from_outside=True))
+    def load_model(self, path: Path, *, confirmed: bool = False) -> None:
+        self._commands.put(lambda: self._offer(read_model(path), confirmed))
+
+    def use_model(self, model_id: str | None, *, confirmed: bool = False) -> None:
+        if model_id:
+            self._commands.put(lambda: self._offer(self._project.models.load(model_id), confirmed))
 
     def use_newer_model(self) -> None:
-        if model_id := self.state.model.newer:
-            self._commands.put(lambda: self._activate(self._project.models.load(model_id)))
+        self.use_model(self.state.model.newer)
+
+    def roll_back(self) -> None:
+        self.use_model(self.state.model.previous, confirmed=True)
+
+    def settle_doubt(self, activate: bool) -> None:
+        self._commands.put(lambda: self._settle_doubt(activate))
 
     def notify(self, text: str) -> None:
         self._commands.put(lambda: self._notify(text))
@@ -103,7 +109,7 @@ class Station:
     def close(self) -> None:
         """Waits for the commands that were given, so a shot taken just before closing is stored."""
         if self._thread.is_alive():
-            self._commands.put(self._workflow.end_case)
+            self._commands.put(lambda: self._workflow.end_case())
             self._commands.put(None)
             self._thread.join()
             self._feed.stop()
@@ -149,8 +155,17 @@ class Station:
         self._feed.arrange(flow.scene)
         specimen = flow.record.specimen if flow.record else None
         step = flow.step
+        left_at = None if self.camera.origin == "simulated" else flow.left_at
         state = State(
-            flow.rig, flow.scene.setting, self._model, specimen, step.shots, step.verdict, flow.cue.shown, self._notice
+            flow.rig,
+            flow.scene.setting,
+            self._models.status,
+            left_at,
+            specimen,
+            step.shots,
+            step.verdict,
+            flow.cue.shown,
+            self._notice,
         )
         if state != self.state:
             self.state = state
@@ -159,14 +174,21 @@ class Station:
         frame, now = self.signal().frame, time.monotonic()
         if frame is None:
             self._workflow.cue.reset()
-        elif frame.scene == self._workflow.scene and not self.state.decided:
+        elif frame.scene == self._workflow.scene and not self._workflow.decided:
             is_new = frame is not self._watched
             if is_new or self._workflow.cue.shown is None:
                 self._watched = frame
                 self._workflow.watch(frame, now)
-        if now - self._looked_for_models > _LOOK_FOR_MODELS_SECONDS:
-            self._looked_for_models = now
-            self._model = replace(self._model, newer=models.unused_newest(self._project))
+        if now - self._looked_at_project > _LOOK_AT_PROJECT_SECONDS:
+            self._looked_at_project = now
+            self._look_at_project()
+
+    def _look_at_project(self) -> None:
+        """An import may have changed the rig, and a run may have added a model."""
+        if self._workflow.record is None and self._project.catalogue.rig_id() != self._workflow.rig_id:
+            self._workflow = Workflow(self._project, self._workflow.scene.specimen)
+            self._load_active_model()
+        self._models.look_for_newer()
 
     def _capture(self, seen: Frame | None) -> None:
         self._workflow.capture(self._frame_of_scene(seen), self.camera)
@@ -190,16 +212,16 @@ class Station:
         self._feed = Feed(camera, self._workflow.scene)
 
     def _load_active_model(self) -> None:
-        try:
-            self._activate(models.active_model(self._project))
-        except CaptureAssistantError as error:
-            self._model = ModelStatus(summary="No model", problem=str(error))
+        self._use(self._models.load(self._workflow.rig))
 
-    def _activate(self, model: Model, from_outside: bool = False) -> None:
-        """Nothing changes until the model has proved that it fits the rig and runs."""
-        advisor = Advisor(model, self.engine, self._workflow.rig)
-        if from_outside:
-            self._project.models.add(model)
-        models.record_activation(self._project, model)
-        self._workflow.use(advisor)
-        self._model = ModelStatus(model.id, f"Model {model.id[:6]} on {advisor.engine.upper()}")
+    def _offer(self, model: Model, confirmed: bool) -> None:
+        self._use(self._models.offer(model, self._workflow.rig, confirmed))
+
+    def _settle_doubt(self, activate: bool) -> None:
+        self._use(self._models.settle(activate, self._workflow.rig))
+
+    def _use(self, advisor: Advisor | None) -> None:
+        if advisor:
+            if self._workflow.step.shots and not self._workflow.decided:
+                self._notify("The model has changed, so this specimen's case starts again. Its shots are stored.")
+            self._workflow.use(advisor)

@@ -35,13 +35,16 @@ class CaseRecord:
 
 
 class Workflow:
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, specimen: int = 0) -> None:
         self._project = project
         self._catalogue = project.catalogue
         self._advisor: Advisor | None = None
-        self.rig = self._catalogue.rig()
-        self.scene = Scene(self.rig.home)
+        with self._catalogue.transaction(write=False):
+            self.rig, self.rig_id = self._catalogue.rig(), self._catalogue.rig_id()
+        self.scene = Scene(self.rig.home, specimen)
+        self.left_at: Setting | None = None
         self.cue = SteadyCue()
+        self._specimen: tuple[str, str] | None = None  # its ID and name, once it has a record
         self._start_case()
 
     def _start_case(self) -> None:
@@ -56,20 +59,26 @@ class Workflow:
         return self._steps[-1]
 
     def use(self, advisor: Advisor) -> None:
-        """One case is judged by one model, so an open case ends. The specimen stays under the camera."""
+        """One case is judged by one model, so an open case ends, and the same specimen gets a new one."""
+        specimen = self._specimen
         self.end_case()
-        self._advisor = advisor
+        self._advisor, self._specimen = advisor, specimen
         self._start_case()
+
+    @property
+    def decided(self) -> bool:
+        return self.step.verdict is not None and self.step.verdict.status != "retake"
 
     def next_specimen(self) -> None:
         self.end_case()
-        self._start_case()
+        self.left_at = self.scene.setting
         self.scene = Scene(self.rig.home, self.scene.specimen + 1)
 
     def end_case(self) -> None:
         if self.record:
             with self._catalogue.transaction():
                 self._catalogue.end_case(self.record.id)
+        self._specimen = None
         self._start_case()
 
     def choose_level(self, axis: str, level: str) -> None:
@@ -113,7 +122,7 @@ class Workflow:
         with self._catalogue.transaction():
             if undone.shots != before.shots:
                 self._catalogue.withdraw_capture(undone.shots[-1].capture_id)
-            # Recorded again, so that a case's newest verdict is always the one that stands.
+            # Recorded again, so that while a case has a shot, its newest verdict is the one that stands.
             restored = replace(before, verdict_id=self._add_verdict(self.record, None, before.verdict))
         self._steps[-2:] = [restored]
         if self._case:
@@ -140,9 +149,7 @@ class Workflow:
                 else Cue(False, self.rig.instruction(here, advised))
             )
         if preview.retake is None:
-            return Cue(
-                True, "This shot will do." if preview.status == "accept" else "No other setting should do better."
-            )
+            return Cue(True, "No change of setting is advised.")
         # A hard specimen looks doubtful everywhere. One move is worth suggesting; a chase through the settings is not.
         if self._seen_wanting - {here}:
             return Cue(True, "Take this shot. A second may be needed.")
@@ -155,16 +162,16 @@ class Workflow:
         file, _ = self._project.store(encode(frame.picture))
         with self._catalogue.transaction():
             record = self.record or self._open_record()
-            provenance = Provenance(camera.origin, camera.name, case_id=record.id, advice_id=followed)
+            provenance = Provenance(camera.origin, self.rig_id, camera.name, case_id=record.id, advice_id=followed)
             capture_id = self._catalogue.add_capture(record.specimen_id, file, setting, provenance)
             verdict_id = self._add_verdict(record, capture_id, verdict)
         shot = StoredShot(capture_id, prepare(frame.picture, _THUMBNAIL_SIZE), setting, verdict, frame.prop)
-        self.record = record
+        self.record, self._specimen = record, (record.specimen_id, record.specimen)
         self._steps.append(Step((*self.step.shots, shot), verdict, verdict_id))
 
     def _open_record(self) -> CaseRecord:
         name = self._catalogue.next_specimen_name()
-        specimen_id = self._catalogue.add_specimen(name)
+        specimen_id, name = self._specimen or (self._catalogue.add_specimen(name), name)
         return CaseRecord(self._catalogue.add_case(specimen_id), specimen_id, name)
 
     def _add_verdict(self, record: CaseRecord, capture_id: str | None, verdict: Verdict | None) -> str | None:

@@ -26,9 +26,9 @@ def run_window(open_station: Callable[[], Station]) -> int:
     application.setWindowIcon(QIcon(str(ASSETS / "icons" / "app.svg")))
     window = Window(open_station())
     for ending in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(ending, lambda *_: application.quit())  # runs when the paint timer next enters Python
+        signal.signal(ending, lambda *_: application.exit())  # runs when the paint timer next enters Python
     window.showMaximized()
     try:
         return application.exec()
     finally:
-        window.station.close()
+        window.release()

@@ -76,14 +76,30 @@ class Theme:
     def style_sheet(self) -> str:
         c, px = self.colours, self.px
         return f"""
-            QLabel, QPushButton, QComboBox, QAbstractItemView, QMenu, QMenuBar, QLineEdit {{ font-size: {px(15)}px; }}
+            QWidget {{ font-size: {px(15)}px; }}
+            QTreeWidget, QHeaderView, QTabBar, QCheckBox {{ font-size: {px(14)}px; }}
+            QLabel#heading {{ font-size: {px(18)}px; font-weight: bold; }}
+            QLabel#note {{ color: {c.muted}; font-size: {px(13)}px; }}
+            QLabel#message {{ font-size: {px(14)}px; }}
+            QCheckBox::indicator, QAbstractItemView::indicator {{ width: {px(14)}px; height: {px(14)}px; }}
+            QAbstractSpinBox, QLineEdit {{ min-height: {px(24)}px; }}
+            QProgressBar {{ background: {c.control}; border: 1px solid {c.line}; max-height: {px(14)}px; }}
+            QProgressBar::chunk {{ background: {c.accent.fill}; }}
+            QTabWidget::pane {{ background: {c.panel}; border-radius: {px(10)}px; }}
+            QTabBar::tab {{
+                color: {c.muted}; padding: {px(5)}px {px(11)}px; border-bottom: {px(3)}px solid transparent;
+            }}
+            QTabBar::tab:selected {{ color: {c.text}; border-color: {c.accent.fill}; }}
+            QTabBar#pages {{ font-size: {px(15)}px; font-weight: bold; }}
+            QTreeWidget, QGraphicsView, QTabWidget QScrollArea {{ background: {c.panel}; border: none; }}
+            QHeaderView::section {{ background: {c.panel}; color: {c.muted}; border: none; padding-right: {px(14)}px; }}
             QMenuBar {{ background: {c.panel}; border-bottom: 1px solid {c.line}; }}
             QMenuBar::item {{ padding: {px(6)}px {px(12)}px; }}
             QMenuBar::item:selected {{ background: {c.control}; }}
             QLabel#status {{ color: {c.muted}; padding: {px(6)}px {px(14)}px; }}
             QLabel#axis {{ color: {c.muted}; font-size: {px(16)}px; }}
             QFrame#panel {{ background: {c.panel}; border-radius: {px(10)}px; }}
-            QFrame#panel QScrollArea, QWidget#rows {{ background: {c.panel}; border: none; }}
+            QFrame#panel QScrollArea, QFrame#panel QLabel, QWidget#rows {{ background: {c.panel}; border: none; }}
             QPushButton, QComboBox {{
                 background: {c.control}; color: {c.text}; border: 1px solid {c.line};
                 border-radius: {px(7)}px; padding: {px(7)}px {px(10)}px;

@@ -32,10 +32,24 @@ def without_mnemonics(text: str) -> str:
 
 
 def tell(parent: QWidget, title: str, text: str) -> None:
+    _message_box(parent, title, text).open()
+
+
+def ask(parent: QWidget, title: str, text: str, yes: str, on_answer: Callable[[bool], None]) -> QMessageBox:
+    """Cancel is the default, so a pedal cannot say yes."""
+    box = _message_box(parent, title, text)
+    agree = box.addButton(yes, QMessageBox.ButtonRole.AcceptRole)
+    box.setDefaultButton(box.addButton(QMessageBox.StandardButton.Cancel))
+    box.finished.connect(lambda: on_answer(box.clickedButton() is agree))
+    box.open()
+    return box
+
+
+def _message_box(parent: QWidget, title: str, text: str) -> QMessageBox:
     box = QMessageBox(QMessageBox.Icon.NoIcon, f"{title} – {APP_NAME}", text, parent=parent)
     box.setTextFormat(Qt.TextFormat.PlainText)
     box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    box.open()
+    return box
 
 
 class Banner(QFrame):

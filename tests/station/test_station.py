@@ -6,11 +6,14 @@ import pytest
 from capture_assistant.config import DEMO_MODEL
 from capture_assistant.devices.bench import VirtualBench
 from capture_assistant.errors import DeviceError, ModelError
+from capture_assistant.jobs.options import Options
 from capture_assistant.media.pictures import read_picture
 from capture_assistant.project.project import Project
-from capture_assistant.station import feed, opening
+from capture_assistant.station import feed, opening, wording
 from capture_assistant.station.station import Station
 from tests.helpers import query, snapshot, wait_until
+from trainer.evaluation.watch import Watch
+from trainer.pipeline import train
 
 
 class FaultyBench(VirtualBench):
@@ -125,16 +128,62 @@ def test_a_bad_model_file_leaves_the_active_one(project, trained, tmp_path):
     assert snapshot(tmp_path) == before
 
 
-def test_a_newer_model_is_offered_and_never_taken_unasked(project, trained, demo_model):
+def test_a_newer_model_is_offered_and_a_worse_one_waits_to_be_confirmed(project, trained):
     with closing(opening.open_station(project)) as station:
         settled(station)
-        with Project(project) as trainers:
-            trainers.models.add(demo_model)
+        worse, _ = train(project, Options(backbone="tiny", retake_budget=0), Watch(should_stop=lambda: True))
         wait_until(lambda: station.state.model.newer)
-        assert station.state.model.id == trained[1].id
-        station.use_newer_model()
-        assert (settled(station).model.id, station.state.model.newer) == (demo_model.id, None)
-    assert len(list(project.glob("backbones/*"))) == 1
+        for confirmed, active in ((False, trained[1]), (True, worse)):
+            station.use_newer_model()
+            assert "looks worse" in settled(station).model.doubt
+            assert station.state.model.id == trained[1].id
+            station.settle_doubt(confirmed)
+            assert (settled(station).model.id, station.state.model.doubt) == (active.id, None)
+        station.roll_back()
+        assert (settled(station).model.id, station.state.model.newer) == (trained[1].id, None)
+
+
+def test_a_change_of_model_keeps_the_specimen(project):
+    with closing(opening.open_station(project)) as station:
+        for _ in range(2):
+            live(station)
+            station.capture()
+            station.load_model(DEMO_MODEL)
+    assert len(query(project, "SELECT * FROM cases")) == 2
+    assert len(query(project, "SELECT DISTINCT specimen_id FROM cases")) == 1
+
+
+def test_the_pedal_acts_on_the_case_as_earlier_keys_leave_it():
+    with closing(opening.open_station(opening.demo_folder())) as station:
+        while not live(station).decided:
+            station.advance()
+        shots = len(station.state.shots)
+        station.undo()
+        station.advance()
+        assert len(settled(station).shots) == shots
+
+
+def test_at_a_real_rig_a_new_case_says_how_to_get_back_to_the_start(project):
+    camera = FaultyBench()
+    camera.origin = "camera"
+    with closing(Station(Project(project), camera)) as station:
+        station.choose_level("zoom", "normal")
+        station.next_specimen()
+        assert wording.announce(settled(station)).headline == "Zoom out."
+
+
+def test_in_advice_only_mode_no_label_is_ever_shown(project):
+    model, _ = train(project, Options(backbone="tiny", advice_only=True), Watch(should_stop=lambda: True))
+    with closing(opening.open_station(project)) as station:
+        shown = []
+        for _ in range(8):
+            live(station)
+            station.advance()
+            state = settled(station)
+            shown += [wording.announce(state), wording.truth(state), state.cue]
+            shown += [wording.caption(shot, state.model.advice_only) for shot in state.shots]
+    assert "Done" in str(shown)
+    assert not any(label in str(shown).lower() for label in model.manifest.labels)
 
 
 def test_a_model_file_makes_a_new_project_which_remembers_it_and_its_camera(tmp_path, demo_model, swept_folder):

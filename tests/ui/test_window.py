@@ -6,21 +6,7 @@ from PySide6.QtWidgets import QLabel, QPushButton
 from capture_assistant.project.importing import import_folder
 from capture_assistant.station import opening
 from capture_assistant.ui.theme import DARK, LIGHT
-from capture_assistant.ui.window import Window
-from tests.helpers import query, write_folder
-
-
-@pytest.fixture
-def open_window(qtbot):
-    def open_it(folder, camera=None):
-        window = Window(opening.open_station(folder, camera))
-        qtbot.addWidget(window)
-        with qtbot.waitActive(window):
-            window.show()
-        settle(qtbot, window)
-        return window
-
-    return open_it
+from tests.helpers import query, settle, write_folder
 
 
 @pytest.fixture
@@ -28,11 +14,6 @@ def demo(qtbot, open_window):
     window = open_window(opening.demo_folder())
     qtbot.waitUntil(lambda: window.page.preview.cue is not None)
     return window
-
-
-def settle(qtbot, window):
-    qtbot.waitUntil(lambda: not window.station.busy and window.page.state is window.station.state, timeout=20_000)
-    return window.page.state
 
 
 def press(qtbot, window, key, modifier=Qt.KeyboardModifier.NoModifier):

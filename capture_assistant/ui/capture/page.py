@@ -38,8 +38,9 @@ class CapturePage(QWidget):
         super().__init__()
         self.station = station
         self.state: State | None = None
+        self.rig = station.state.rig
         self.preview, self.strip, self.card = Preview(), ShotStrip(), VerdictCard(station.state)
-        self.settings = SettingPanel(station.state.rig, station.choose_level)
+        self.settings = SettingPanel(self.rig, station.choose_level)
         self.notice = Banner("Dismiss (Esc)", station.dismiss_notice, fault=True)
         self.offer = Banner("Use it", station.use_newer_model)
         self.primary = button("", station.advance, "primary")
@@ -64,6 +65,8 @@ class CapturePage(QWidget):
 
     def refresh(self) -> None:
         state, signal = self.station.state, self.station.signal()
+        if state.rig != self.rig:
+            return  # the window is about to replace this page
         self.preview.show_live(signal, state.cue, wording.badge(self.station.camera, signal.frame))
         self.primary.setEnabled(state.decided or signal.frame is not None)
         if state is not self.state:
@@ -72,7 +75,7 @@ class CapturePage(QWidget):
 
     def _show(self, state: State) -> None:
         self.card.show_state(state)
-        self.strip.show_shots(state.shots)
+        self.strip.show_shots(state.shots, state.model.advice_only)
         self.settings.show_setting(state.setting)
         self.notice.say(state.notice)
         self.offer.say("A newer model has been trained for this project." if state.model.newer else None)
@@ -111,7 +114,7 @@ class CapturePage(QWidget):
         self._bind("Backspace", station.undo)
         self._bind("N", station.next_specimen)
         self._bind("Escape", station.dismiss_notice)
-        for index in range(min(len(station.state.rig.axes), 9)):
+        for index in range(min(len(self.rig.axes), 9)):
             self._bind(f"{index + 1}", partial(station.step_level, index, 1))
             self._bind(f"Ctrl+{index + 1}", partial(station.step_level, index, -1))
 

@@ -39,6 +39,7 @@ class Preview(Painted):
             canvas.icon(QRectF(middle.x() - 32, middle.y() - 100, 64, 64), "camera", ink)
             words = QRectF(60, middle.y() - 24, canvas.area.width() - 120, 130)
             canvas.words(words, self.signal.problem or "", 24, ink, align=CENTRE)
+            canvas.words(words.translated(0, 110), "The Camera menu has other sources.", 16, ink, align=CENTRE)
         if self.badge:
             self._draw_badge(canvas, stage)
 

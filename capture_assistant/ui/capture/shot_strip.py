@@ -20,14 +20,15 @@ class ShotStrip(Painted):
         super().__init__()
         self.setAccessibleName("Shots of this case")
         self.shots: tuple[StoredShot, ...] = ()
+        self._captions: list[wording.Caption] = []
 
     def restyle(self, theme: Theme) -> None:
         super().restyle(theme)
         self.setFixedHeight(theme.px(_HEIGHT))
 
-    def show_shots(self, shots: tuple[StoredShot, ...]) -> None:
-        self.shots = shots
-        self.setAccessibleDescription("; ".join(": ".join(wording.caption(shot)) for shot in shots))
+    def show_shots(self, shots: tuple[StoredShot, ...], advice_only: bool) -> None:
+        self.shots, self._captions = shots, [wording.caption(shot, advice_only) for shot in shots]
+        self.setAccessibleDescription("; ".join(f"{each.outcome}: {each.setting}" for each in self._captions))
         self.update()
 
     def draw(self, canvas: Canvas) -> None:
@@ -45,17 +46,16 @@ class ShotStrip(Painted):
 
     def _draw_shot(self, canvas: Canvas, slot: QRectF, number: int, shot: StoredShot) -> None:
         colours = self.theme.colours
-        outcome, setting = wording.caption(shot)
+        caption = self._captions[number - 1]
         canvas.box(slot, colours.panel)
         side = slot.height() - 42
         canvas.picture(QRectF(slot.left() + 7, 7, side, side), shot.thumbnail)
         beside = QRectF(slot.left() + side + 15, 7, slot.width() - side - 20, side)
         canvas.words(QRectF(beside.left(), 7, beside.width(), 20), f"Shot {number}", 15, colours.text, bold=True)
-        canvas.words(beside.adjusted(0, 22, 0, 0), setting, 14, colours.muted)
+        canvas.words(beside.adjusted(0, 22, 0, 0), caption.setting, 14, colours.muted)
 
         band = QRectF(slot.left() + 7, side + 12, slot.width() - 14, 24)
-        status = shot.verdict.status if shot.verdict else None
-        tone = colours.of_status(status)
+        tone = colours.of_status(caption.status)
         canvas.box(band, tone.fill, 5)
-        canvas.icon(QRectF(band.left() + 5, band.top() + 4, 16, 16), status or "camera", tone.ink)
-        canvas.words(band.adjusted(26, 0, -3, 0), outcome, 14, tone.ink, bold=True)
+        canvas.icon(QRectF(band.left() + 5, band.top() + 4, 16, 16), caption.status or "camera", tone.ink)
+        canvas.words(band.adjusted(26, 0, -3, 0), caption.outcome, 14, tone.ink, bold=True)

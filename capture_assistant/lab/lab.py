@@ -1,0 +1,205 @@
+"""The lab: one job at a time, and a thread for reading the project, so that the window never waits for either."""
+
+from __future__ import annotations
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Collection
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from capture_assistant.errors import CaptureAssistantError, cause
+from capture_assistant.jobs.events import Event, Failed, Finished, Plotted, Progress
+from capture_assistant.jobs.launcher import CANCELLED, Worker, can_train
+from capture_assistant.jobs.options import Options
+from capture_assistant.jobs.requests import Comparison, Training
+from capture_assistant.jobs.runs import RunStore
+from capture_assistant.lab.gallery import gallery_of
+from capture_assistant.lab.install import install_commands
+from capture_assistant.lab.state import Activity, LabState
+from capture_assistant.lab.survey import Source, Survey
+from capture_assistant.model.file import write_model
+from capture_assistant.project.importing import import_folder
+from capture_assistant.project.project import Project
+
+_MOST_SKIPS_NAMED = 3
+
+
+class _Cancelled(Exception):
+    pass
+
+
+class Lab:
+    """Public methods are for the window's thread, and all but close return at once."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.state = LabState(can_train())
+        self.worker: Worker | None = None
+        self._runs = RunStore(folder)
+        self._lock = threading.Lock()  # held to replace the state, which three threads do
+        self._cancelled = threading.Event()
+        self._closed = False
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="lab")
+
+    def refresh(self) -> None:
+        self._later(self._read_project)
+
+    def train(self, options: Options) -> None:
+        if self._begin("Starting the trainer", shown_run=None, charts={}):
+            self._launch(partial(Worker.for_request, Training(project=self.folder, options=options), self._on_event))
+
+    def compare(self, first: str, second: str, seeds: int = 1) -> None:
+        if self._begin("Starting the trainer"):
+            request = Comparison(project=self.folder, runs=(first, second), seeds=seeds)
+            self._launch(partial(Worker.for_request, request, self._on_event))
+
+    def install(self, commands: list[list[str]] | None = None) -> None:
+        if self._begin("Downloading and installing the training libraries"):
+            self._install(commands or install_commands())
+
+    def import_folder(self, folder: Path) -> None:
+        if self._begin("Importing"):
+            self._later(partial(self._import, folder), ends_job=True)
+
+    def stop_and_keep(self) -> None:
+        if self.worker:
+            self.worker.stop_and_keep()
+
+    def cancel(self) -> None:
+        self._cancelled.set()
+        if self.worker:
+            self.worker.cancel()
+
+    def show_run(self, run_id: str) -> None:
+        self._later(partial(self._show_run, run_id))
+
+    def set_test_set(self, chosen: Collection[Source]) -> None:
+        self._later(partial(self._set_aside, {each for source in chosen for each in source.specimen_ids}))
+
+    def export_model(self, model_id: str, path: Path) -> None:
+        self._later(partial(self._export, model_id, path))
+
+    def open_cell(self, truth: str, guess: str) -> None:
+        if run_id := self.state.shown_run:
+            self._later(partial(self._open_cell, run_id, truth, guess))
+
+    def tell(self, message: str, *, failed: bool = False) -> None:
+        self._update(message=message, failed=failed)
+
+    def close(self) -> None:
+        self._closed = True
+        self.cancel()
+        if self.worker:
+            self.worker.wait()
+        self._thread.shutdown()
+
+    def _update(self, **changes: Any) -> None:
+        with self._lock:
+            self.state = replace(self.state, **changes)
+
+    def _begin(self, stage: str, **changes: Any) -> bool:
+        if self.state.activity:
+            return False
+        self._cancelled.clear()
+        self._update(activity=Activity.after(None, Progress(stage, 0, 1), time.monotonic()), message="", **changes)
+        return True
+
+    def _launch(self, start: Callable[[], Worker]) -> None:
+        try:
+            self.worker = start()
+        except OSError as error:
+            self._on_event(Failed(f"The job could not be started: {cause(error)}."))
+
+    def _later(self, task: Callable[[], None], *, ends_job: bool = False) -> None:
+        def attempt() -> None:
+            try:
+                task()
+            except Exception as error:
+                expected = isinstance(error, CaptureAssistantError)
+                if not expected:
+                    logging.getLogger(__name__).exception("A task failed")
+                message = str(error) if expected else f"Something unexpected went wrong: {cause(error)}."
+                self._update(message=message, failed=True, **({"activity": None} if ends_job else {}))
+
+        if not self._closed:
+            self._thread.submit(attempt)
+
+    # From a worker's thread.
+
+    def _on_event(self, event: Event) -> None:
+        if isinstance(event, Progress):
+            self._update(activity=Activity.after(self.state.activity, event, time.monotonic()))
+        elif isinstance(event, Plotted):
+            self._update(charts={**self.state.charts, event.chart.key: event.chart})
+        else:
+            self._later(partial(self._end_job, event), ends_job=True)
+
+    def _install(self, commands: list[list[str]]) -> None:
+        def on_end(event: Event) -> None:
+            if isinstance(event, Finished) and commands[1:] and not self._cancelled.is_set():
+                self._install(commands[1:])
+            else:
+                self._on_event(event)
+
+        self._launch(partial(Worker, commands[0], on_end, "The installer", "The training libraries are installed."))
+
+    # On the lab's thread.
+
+    def _end_job(self, ending: Finished | Failed) -> None:
+        if isinstance(ending, Finished) and ending.run_id:
+            self._update(shown_run=ending.run_id)
+        self._read_project()
+        self._update(activity=None, message=ending.message, failed=isinstance(ending, Failed), can_train=can_train())
+        self._show_newest_if_none()
+
+    def _read_project(self) -> None:
+        with Project(self.folder) as project, project.catalogue.transaction(write=False):
+            rig, captures = project.catalogue.rig(), project.catalogue.captures()
+        self._update(survey=Survey.of(rig, captures), runs=tuple(self._runs.all()))
+        self._show_newest_if_none()
+
+    def _show_newest_if_none(self) -> None:
+        if self.state.shown_run is None and self.state.runs:
+            self._show_run(self.state.runs[-1].id)
+
+    def _show_run(self, run_id: str) -> None:
+        """A job that is under way keeps the plots for itself."""
+        charts = {chart.key: chart for chart in self._runs.charts(run_id)}
+        with self._lock:
+            if not self.state.activity:
+                kept = {key: chart for key, chart in self.state.charts.items() if key == "comparison"}
+                self.state = replace(self.state, shown_run=run_id, charts=charts | kept)
+
+    def _import(self, folder: Path) -> None:
+        def on_progress(done: int, total: int) -> None:
+            if self._cancelled.is_set():
+                raise _Cancelled
+            self._on_event(Progress("Importing", done, total))
+
+        try:
+            summary = import_folder(self.folder, folder, on_progress)
+        except _Cancelled:
+            self._end_job(Finished(CANCELLED))
+        else:
+            self._end_job(Finished(" ".join([*summary.lines(), *summary.skipped[:_MOST_SKIPS_NAMED]])))
+
+    def _set_aside(self, specimen_ids: set[str]) -> None:
+        with Project(self.folder) as project, project.catalogue.transaction():
+            for specimen in project.catalogue.specimens():
+                if (specimen.id in specimen_ids) != bool(specimen.set_aside):
+                    project.catalogue.set_aside(specimen.id, specimen.id in specimen_ids)
+        self._read_project()
+
+    def _export(self, model_id: str, path: Path) -> None:
+        with Project(self.folder) as project:
+            write_model(project.models.load(model_id), path)
+        self.tell(f"The model is saved as {path}.")
+
+    def _open_cell(self, run_id: str, truth: str, guess: str) -> None:
+        with Project(self.folder) as project:
+            self._update(gallery=gallery_of(project, run_id, truth, guess))

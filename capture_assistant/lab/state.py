@@ -1,0 +1,58 @@
+"""What the Train page shows. A state never changes: the lab replaces it whole."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from capture_assistant.jobs.charts import AnyChart
+from capture_assistant.jobs.events import Progress
+from capture_assistant.jobs.runs import Run
+from capture_assistant.lab.survey import Survey
+from capture_assistant.media.pictures import Picture
+
+_SECONDS_TO_JUDGE_PACE = 2.0
+
+
+@dataclass(frozen=True)
+class Activity:
+    """A job under way."""
+
+    progress: Progress
+    began: float  # when this stage was first heard of, in monotonic seconds
+    done_then: int
+    seconds_left: float | None = None  # in this stage
+
+    @classmethod
+    def after(cls, before: Activity | None, progress: Progress, now: float) -> Activity:
+        if before is None or before.progress.stage != progress.stage or progress.done < before.progress.done:
+            return cls(progress, now, progress.done)
+        done, seconds = progress.done - before.done_then, now - before.began
+        left = (progress.total - progress.done) * seconds / done if done and seconds >= _SECONDS_TO_JUDGE_PACE else None
+        return cls(progress, before.began, before.done_then, left)
+
+    def words(self) -> str:
+        progress, left = self.progress, self.seconds_left
+        count = f": {progress.done:,} of {progress.total:,}" if progress.total > 1 else ""
+        if not left:
+            return f"{progress.stage}{count}"
+        return f"{progress.stage}{count}, about {f'{left / 60:.0f} min' if left > 90 else f'{left:.0f} s'} left"
+
+
+@dataclass(frozen=True, eq=False)
+class Gallery:
+    title: str
+    pictures: tuple[tuple[Picture, str], ...]  # each with its caption
+
+
+@dataclass(frozen=True)
+class LabState:
+    can_train: bool
+    survey: Survey | None = None
+    runs: tuple[Run, ...] = ()
+    shown_run: str | None = None  # whose charts these are; None while a run is drawing its own
+    charts: Mapping[str, AnyChart] = field(default_factory=dict)
+    activity: Activity | None = None
+    message: str = ""
+    failed: bool = False
+    gallery: Gallery | None = None

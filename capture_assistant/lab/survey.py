@@ -1,0 +1,133 @@
+"""What a project's data can support, and what to collect next."""
+
+from __future__ import annotations
+
+import random
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from capture_assistant.jobs.charts import Grid
+from capture_assistant.jobs.options import LEAST_PER_LABEL
+from capture_assistant.project.records import Capture
+from capture_assistant.rig import Rig, Setting, counted, join_words
+
+_COMFORTABLE = 20  # specimens of a label
+_THIN = 3  # specimens under a setting
+_NAMED = 3  # examples in one piece of advice
+_TEST_SHARE = 0.2
+
+
+@dataclass(frozen=True)
+class Source:
+    """What is set aside as a whole: a subject, or a specimen that has none."""
+
+    name: str
+    labels: tuple[str, ...]
+    specimen_ids: frozenset[str]
+    set_aside: bool
+
+
+@dataclass(frozen=True)
+class Survey:
+    summary: str
+    advice: tuple[str, ...]
+    labels: tuple[str, ...]
+    sources: tuple[Source, ...]
+    coverage: Grid | None
+
+    @classmethod
+    def of(cls, rig: Rig, captures: Sequence[Capture]) -> Survey:
+        labelled = [capture for capture in captures if capture.specimen.label]
+        if not labelled:
+            return cls("No labelled captures yet.", ("Import a folder of captures to begin.",), (), (), None)
+        sources = _sources(labelled)
+        aside = {each for source in sources if source.set_aside for each in source.specimen_ids}
+        training = [capture for capture in labelled if capture.specimen.id not in aside]
+        labels = tuple(sorted({label for source in sources for label in source.labels}))
+        specimens = counted(len({capture.specimen.id for capture in training}), "specimen")
+        summary = (
+            f"{specimens} with {counted(len(training), 'capture')} to train on; {len(aside) or 'none'} in the test set."
+        )
+        advice = [
+            *_about_labels(labels, training),
+            *_about_settings(rig, training),
+            *_about_method(training, bool(aside)),
+        ]
+        return cls(summary, tuple(advice), labels, sources, _coverage(rig, labels, training))
+
+    def random_test_set(self, seed: int | None = None) -> set[Source]:
+        """A fifth of each label's sources, so long as enough are left to train on."""
+        by_labels: dict[tuple[str, ...], list[Source]] = defaultdict(list)
+        for source in self.sources:
+            by_labels[source.labels].append(source)
+        rng, chosen = random.Random(seed), set[Source]()
+        for alike in by_labels.values():
+            chosen.update(rng.sample(alike, max(0, min(round(_TEST_SHARE * len(alike)), len(alike) - LEAST_PER_LABEL))))
+        return chosen
+
+
+def _sources(labelled: Sequence[Capture]) -> tuple[Source, ...]:
+    grouped: dict[tuple[bool, str], list[Capture]] = defaultdict(list)
+    for capture in labelled:
+        grouped[bool(capture.specimen.subject), capture.specimen.subject or capture.specimen.id].append(capture)
+    return tuple(
+        Source(
+            name=alike[0].specimen.subject or alike[0].specimen.name or alike[0].provenance.source_name or "",
+            labels=tuple(sorted({each.specimen.label or "" for each in alike})),
+            specimen_ids=frozenset(each.specimen.id for each in alike),
+            set_aside=any(each.specimen.set_aside for each in alike),
+        )
+        for alike in grouped.values()
+    )
+
+
+def _coverage(rig: Rig, labels: tuple[str, ...], training: Sequence[Capture]) -> Grid:
+    cells = Counter((setting, label) for setting, label, _ in _views(training))
+    return Grid(
+        key="coverage",
+        title="Specimens to train on, by label and setting",
+        x_label="Label",
+        y_label=rig.heading(),
+        columns=list(labels),
+        rows=[setting.short() for setting in rig.settings],
+        values=[[cells[setting, label] for label in labels] for setting in rig.settings],
+    )
+
+
+def _views(training: Sequence[Capture]) -> set[tuple[Setting, str | None, str]]:
+    return {(capture.setting, capture.specimen.label, capture.specimen.id) for capture in training}
+
+
+def _about_labels(labels: tuple[str, ...], training: Sequence[Capture]) -> Iterator[str]:
+    if len(labels) < 2:
+        yield "Training needs a second label."
+    counts = Counter(specimen.label for specimen in {capture.specimen for capture in training})
+    scarce = sorted((label for label in labels if counts[label] < _COMFORTABLE), key=counts.__getitem__)
+    if scarce:
+        named = _some([f"{label} ({counts[label]})" for label in scarce])
+        yield f"Collect more specimens of {named}. Figures are shaky below about {_COMFORTABLE} for a label."
+
+
+def _about_settings(rig: Rig, training: Sequence[Capture]) -> Iterator[str]:
+    if not rig.axes:
+        yield "These captures have no settings, so a model will have no retake to advise."
+        return
+    views = _views(training)
+    counts = Counter(setting for setting, _, _ in views)
+    if thin := sorted((setting for setting in rig.settings if counts[setting] < _THIN), key=counts.__getitem__):
+        yield f"Capture more specimens under {_some([f'({setting.short()})' for setting in thin])}."
+    per_specimen = Counter(specimen for _, _, specimen in views)
+    if 2 * sum(count == 1 for count in per_specimen.values()) > len(per_specimen):
+        yield "Capture each specimen under a few settings. Most have only one, which shows nothing about retakes."
+
+
+def _about_method(training: Sequence[Capture], has_test_set: bool) -> Iterator[str]:
+    if any(not capture.specimen.name for capture in training):
+        yield "Some captures name no specimen. If two show the same thing, the figures will be too good."
+    if not has_test_set:
+        yield "Set a test set aside now, to compare runs fairly later."
+
+
+def _some(names: list[str]) -> str:
+    return join_words(names if len(names) <= _NAMED + 1 else [*names[:_NAMED], f"{len(names) - _NAMED} more"])

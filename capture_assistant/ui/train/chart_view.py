@@ -1,0 +1,160 @@
+"""One chart, with its note and its export."""
+
+from __future__ import annotations
+
+import html
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import pyqtgraph as pg
+from PySide6.QtCore import QBuffer, QPointF, QRectF, Qt
+from PySide6.QtGui import QImage, QPainter, QShowEvent
+from PySide6.QtSvg import QSvgGenerator
+from PySide6.QtWidgets import QFileDialog, QHBoxLayout, QScrollArea, QVBoxLayout, QWidget
+
+from capture_assistant.errors import cause
+from capture_assistant.files import write_atomically
+from capture_assistant.jobs.charts import AnyChart, Grid
+from capture_assistant.project.tables import format_table
+from capture_assistant.ui.theme import Theme
+from capture_assistant.ui.train import plots
+from capture_assistant.ui.widgets import button, label, tell
+
+_FILTERS = {"PNG picture (*.png)": ".png", "SVG drawing (*.svg)": ".svg", "CSV table (*.csv)": ".csv"}
+_ROW_HEIGHT, _MOST_ROWS = 20, 400
+
+
+class ChartView(QWidget):
+    """It draws only while it can be seen, so a run's many updates cost the window little."""
+
+    def __init__(self, placeholder: str, on_cell: Callable[[str, str], None] | None = None) -> None:
+        super().__init__()
+        self.chart: AnyChart | None = None
+        self.canvas: pg.GraphicsLayoutWidget = None
+        self.plot: pg.PlotItem = None
+        self._placeholder, self._on_cell = placeholder, on_cell
+        self._theme, self._stale = Theme(), True
+        self.note = label(placeholder, "note")
+        self.note.setWordWrap(True)
+        self.export_button = button("Export…", self._ask_where)
+        self._scroll = QScrollArea()
+        self._scroll.setWidgetResizable(True)
+        self._scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        foot = QHBoxLayout()
+        foot.addWidget(self.note, 1)
+        foot.addWidget(self.export_button, 0, Qt.AlignmentFlag.AlignBottom)
+        column = QVBoxLayout(self)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.addWidget(self._scroll, 1)
+        column.addLayout(foot)
+
+    def restyle(self, theme: Theme) -> None:
+        self._theme = theme
+        self._redraw()
+
+    def show_chart(self, chart: AnyChart | None) -> None:
+        if chart is not self.chart:
+            self.chart = chart
+            self._redraw()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        if self._stale:
+            self._redraw()
+
+    def export(self, path: Path) -> None:
+        """In the format that the path's suffix names."""
+        assert self.chart
+        if path.suffix.lower() == ".csv":
+            header, *rows = self.chart.table()
+            write_atomically(path, format_table(header, rows))
+            return
+        buffer = QBuffer()
+        buffer.open(QBuffer.OpenModeFlag.WriteOnly)
+        if path.suffix.lower() == ".svg":
+            drawing = QSvgGenerator(size=self.canvas.size(), viewBox=QRectF(self.canvas.rect()), title=self.chart.title)
+            drawing.setOutputDevice(buffer)
+            drawing.setResolution(self.canvas.logicalDpiX())
+            self._render_to(drawing)
+        else:
+            picture = QImage(self.canvas.size(), QImage.Format.Format_RGB32)
+            self._render_to(picture)
+            picture.save(buffer, "PNG")  # type: ignore[call-overload]
+        write_atomically(path, bytes(buffer.data().data()))
+
+    def _render_to(self, device: QImage | QSvgGenerator) -> None:
+        with QPainter(device) as painter:
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            self.canvas.render(painter)
+
+    def _redraw(self) -> None:
+        self._stale = not self.isVisible()
+        if self._stale:
+            return
+        chart, theme = self.chart, self._theme
+        self.note.setText(chart.note if chart else self._placeholder)
+        self.export_button.setEnabled(chart is not None)
+        if self.canvas is None:
+            self._make_canvas()
+        self.canvas.clear()
+        self.canvas.setBackground(theme.colours.panel)
+        rows = min(len(chart.rows), _MOST_ROWS) if isinstance(chart, Grid) else 0
+        self.canvas.setMinimumHeight(theme.px(_ROW_HEIGHT * rows + 90))
+        if chart:
+            self._draw(chart, theme)
+
+    def _make_canvas(self) -> None:
+        self.canvas = pg.GraphicsLayoutWidget()
+        self.canvas.scene().sigMouseClicked.connect(self._clicked)
+        self.canvas.scene().sigMouseMoved.connect(self._hovered)
+        self._scroll.setWidget(self.canvas)
+
+    def _draw(self, chart: AnyChart, theme: Theme) -> None:
+        title = pg.LabelItem(html.escape(chart.title), color=theme.colours.text, size=f"{theme.px(14)}px", bold=True)
+        self.canvas.addItem(title, 0, 0)
+        self.canvas.setAccessibleName(chart.title)
+        self.plot = self.canvas.addPlot(1, 0, enableMenu=False)
+        self.plot.setMouseEnabled(False, False)
+        self.plot.hideButtons()
+        plots.draw_axes(self.plot, chart, theme)
+        if isinstance(chart, Grid):
+            plots.draw_grid(self.plot, chart, theme)
+            return
+        # Beside or below the plot, where it cannot cover a curve.
+        beside = len(chart.series) > 3
+        legend = pg.LegendItem(
+            labelTextColor=theme.colours.text,
+            labelTextSize=f"{theme.px(13)}px",
+            colCount=1 if beside else 3,
+            frame=False,
+        )
+        self.canvas.addItem(legend, *((1, 1) if beside else (2, 0)))
+        plots.draw_lines(self.plot, legend, chart, theme)
+        legend.setMaximumSize(legend.effectiveSizeHint(Qt.SizeHint.PreferredSize))
+        self.canvas.ci.layout.setAlignment(legend, Qt.AlignmentFlag.AlignCenter)
+
+    def _cell(self, position: QPointF) -> tuple[int, int] | None:
+        if self._stale or not isinstance(self.chart, Grid):
+            return None
+        return plots.cell_at(self.chart, self.plot.getViewBox().mapSceneToView(position))
+
+    def _clicked(self, event: Any) -> None:
+        if self._on_cell and isinstance(self.chart, Grid) and (cell := self._cell(event.scenePos())):
+            self._on_cell(self.chart.rows[cell[0]], self.chart.columns[cell[1]])
+
+    def _hovered(self, position: QPointF) -> None:
+        tip = ""
+        if isinstance(self.chart, Grid) and (cell := self._cell(position)):
+            value = plots.cell_text(self.chart, self.chart.values[cell[0]][cell[1]], precise=True)
+            tip = f"<p>{html.escape(f'{self.chart.rows[cell[0]]} / {self.chart.columns[cell[1]]}: {value}')}</p>"
+        self.canvas.setToolTip(tip)
+
+    def _ask_where(self) -> None:
+        assert self.chart
+        name, chosen = QFileDialog.getSaveFileName(self, "Export plot", self.chart.key, ";;".join(_FILTERS))
+        if name:
+            path = Path(name if Path(name).suffix.lower() in _FILTERS.values() else name + _FILTERS.get(chosen, ".png"))
+            try:
+                self.export(path)
+            except OSError as error:
+                tell(self, "Export plot", f"Cannot write {path}: {cause(error)}.")

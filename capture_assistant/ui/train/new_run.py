@@ -1,0 +1,134 @@
+"""The Train page's left column: the data, the options, and the job under way."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QDoubleSpinBox,
+    QFileDialog,
+    QFormLayout,
+    QFrame,
+    QHBoxLayout,
+    QProgressBar,
+    QScrollArea,
+    QVBoxLayout,
+    QWidget,
+)
+
+from capture_assistant.advice.policy import MOST_RETAKES
+from capture_assistant.jobs.options import Options
+from capture_assistant.lab.install import can_install
+from capture_assistant.lab.lab import Lab
+from capture_assistant.lab.state import LabState
+from capture_assistant.ui.train.dialogs import AdvancedDialog, LabelLimitsDialog, TestSetDialog
+from capture_assistant.ui.widgets import button, label
+
+_MISSING = "Training needs libraries that are not installed yet. They are a download of several gigabytes."
+_STATION_ONLY = "This edition only captures. Train on another computer, and load the model from the File menu."
+
+
+class NewRun(QFrame):
+    def __init__(self, lab: Lab) -> None:
+        super().__init__()
+        self.setObjectName("panel")
+        self._lab, self._options, self._has_options = lab, Options(), False
+        self.summary, self.advice, self.message = label(), label(name="note"), label(name="message")
+        self.import_button = button("Import a folder…", self._ask_for_folder)
+        self.test_set = button("Test set…", self._ask_for_test_set)
+        self.budget = QDoubleSpinBox(maximum=MOST_RETAKES, singleStep=0.1)
+        self.max_error = QDoubleSpinBox(maximum=100, decimals=1, suffix="%")
+        self.advice_only = QCheckBox("Show the operator advice, and no label")
+        self.limits = button("Label limits…", self._ask_for_limits)
+        self.advanced = button("Advanced…", lambda: self._ask(AdvancedDialog(self.window(), self._options)))
+        self.train = button("Train", lambda: lab.train(self.options()), "primary")
+        self.install = button("Install the trainer", lab.install, "primary")
+        self.bar = QProgressBar(textVisible=False)
+        self.stop, self.cancel = button("Stop and keep", lab.stop_and_keep), button("Cancel", lab.cancel)
+        self._show_options(self._options)
+        self._lay_out()
+
+    def options(self) -> Options:
+        shown = {
+            "retake_budget": self.budget.value(),
+            "max_error": self.max_error.value() / 100,
+            "advice_only": self.advice_only.isChecked(),
+        }
+        return self._options.model_copy(update=shown)
+
+    def show_state(self, state: LabState) -> None:
+        if state.survey and not self._has_options:  # the form starts from the last run
+            self._has_options = True
+            self._show_options(state.runs[-1].options if state.runs else self.options())
+        survey, activity = state.survey, state.activity
+        self.summary.setText(survey.summary if survey else "Reading the project…")
+        self.advice.setText("\n\n".join(survey.advice) if survey else "")
+        self.import_button.setEnabled(not activity)
+        for each in (self.test_set, self.limits, self.train):
+            each.setEnabled(bool(survey and survey.labels) and not activity)
+        self.train.setVisible(state.can_train and not activity)
+        self.install.setVisible(not state.can_train and not activity and can_install())
+        for part in (self.bar, self.stop, self.cancel):
+            part.setVisible(activity is not None)
+        if activity:
+            self.stop.setEnabled(activity.progress.can_keep)
+            self.bar.setMaximum(activity.progress.total if activity.progress.total > 1 else 0)
+            self.bar.setValue(activity.progress.done)
+        standing = "" if state.can_train else _MISSING if can_install() else _STATION_ONLY
+        failure = "Failed: " if state.failed and state.message else ""
+        self.message.setText(activity.words() if activity else f"{failure}{state.message}" or standing)
+
+    def _show_options(self, options: Options) -> None:
+        self._options = options
+        self.budget.setValue(options.retake_budget)
+        self.max_error.setValue(100 * options.max_error)
+        self.advice_only.setChecked(options.advice_only)
+
+    def _lay_out(self) -> None:
+        for words in (self.summary, self.advice, self.message):
+            words.setWordWrap(True)
+        self.advice.setAlignment(Qt.AlignmentFlag.AlignTop)
+        advice = QScrollArea(widgetResizable=True)
+        advice.setWidget(self.advice)
+        form = QFormLayout()
+        form.addRow("Retakes per case", self.budget)
+        form.addRow("Errors among accepted", self.max_error)
+        column = QVBoxLayout(self)
+        column.addWidget(label("Data", "heading"))
+        column.addWidget(self.summary)
+        column.addLayout(_row(self.import_button, self.test_set))
+        column.addWidget(advice, 1)
+        column.addWidget(label("New run", "heading"))
+        column.addLayout(form)
+        column.addWidget(self.advice_only)
+        column.addLayout(_row(self.limits, self.advanced))
+        for part in (self.message, self.train, self.install, self.bar):
+            column.addWidget(part)
+        column.addLayout(_row(self.stop, self.cancel))
+
+    def _ask(self, dialog: AdvancedDialog | LabelLimitsDialog) -> None:
+        dialog.accepted.connect(lambda: self._show_options(self.options().model_copy(update=dialog.changes())))
+        dialog.open()
+
+    def _ask_for_limits(self) -> None:
+        if survey := self._lab.state.survey:
+            self._ask(LabelLimitsDialog(self.window(), self._options, survey.labels))
+
+    def _ask_for_test_set(self) -> None:
+        if survey := self._lab.state.survey:
+            dialog = TestSetDialog(self.window(), survey)
+            dialog.accepted.connect(lambda: self._lab.set_test_set(dialog.chosen()))
+            dialog.open()
+
+    def _ask_for_folder(self) -> None:
+        if folder := QFileDialog.getExistingDirectory(self, "Import a folder of captures"):
+            self._lab.import_folder(Path(folder))
+
+
+def _row(*parts: QWidget) -> QHBoxLayout:
+    row = QHBoxLayout()
+    for part in parts:
+        row.addWidget(part, 1)
+    return row

@@ -1,0 +1,103 @@
+"""The Train page: it paints the lab's newest state on a timer, however fast a run sends events."""
+
+from __future__ import annotations
+
+from PySide6.QtCore import QTimer
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QHBoxLayout, QTabWidget, QVBoxLayout, QWidget
+
+from capture_assistant.lab.lab import Lab
+from capture_assistant.lab.state import LabState
+from capture_assistant.station.station import Station
+from capture_assistant.ui.theme import Theme
+from capture_assistant.ui.train.chart_view import ChartView
+from capture_assistant.ui.train.dialogs import GalleryDialog
+from capture_assistant.ui.train.new_run import NewRun
+from capture_assistant.ui.train.run_list import RunList
+from capture_assistant.ui.widgets import Banner
+
+_PAINT_MS = 150
+_SIDE_WIDTH, _TABLE_HEIGHT, _THUMBNAIL = 370, 92, 160
+_TABS = {
+    "Data": ("coverage",),
+    "Loss": ("loss",),
+    "Stages": ("accuracy", "objective"),
+    "Retakes": ("retakes",),
+    "Regret": ("regret",),
+    "Settings": ("expected",),
+    "Advice": ("advised",),
+    "Calibration": ("calibration",),
+    "Labels": ("rates",),
+    "Confusion": ("confusion",),
+    "Compare": ("comparison",),
+}
+_PLACEHOLDERS = {"coverage": "Import some labelled captures.", "comparison": "Tick two runs below, and compare them."}
+
+
+class TrainPage(QWidget):
+    def __init__(self, lab: Lab, station: Station) -> None:
+        super().__init__()
+        self.lab, self._station = lab, station
+        self.state: LabState = lab.state
+        self._theme = Theme()
+        self.new_run, self.runs, self.tabs = NewRun(lab), RunList(lab, station), QTabWidget()
+        self.notice = Banner("Dismiss", station.dismiss_notice, fault=True)
+        self.views: dict[str, ChartView] = {}
+        for name, keys in _TABS.items():
+            tab = QWidget()
+            row = QHBoxLayout(tab)
+            for key in keys:
+                on_cell = lab.open_cell if key == "confusion" else None
+                self.views[key] = ChartView(_PLACEHOLDERS.get(key, "A run draws this as it trains."), on_cell)
+                row.addWidget(self.views[key], 1)
+            self.tabs.addTab(tab, name)
+
+        self._right = QVBoxLayout()
+        self._right.addWidget(self.notice)
+        self._right.addWidget(self.tabs, 1)
+        self._right.addWidget(self.runs)
+        self._page = QHBoxLayout(self)
+        self._page.addWidget(self.new_run)
+        self._page.addLayout(self._right, 1)
+        timer = QTimer(self, interval=_PAINT_MS)
+        timer.timeout.connect(self.refresh)
+        timer.start()
+
+    def restyle(self, theme: Theme) -> None:
+        self._theme = theme
+        self._page.setContentsMargins(*[theme.px(12)] * 4)
+        self._page.setSpacing(theme.px(12))
+        self._right.setSpacing(theme.px(10))
+        self.new_run.setFixedWidth(theme.px(_SIDE_WIDTH))
+        self.runs.table.setFixedHeight(theme.px(_TABLE_HEIGHT))
+        for panel in (self.new_run, self.runs):
+            if layout := panel.layout():
+                layout.setContentsMargins(theme.px(14), theme.px(10), theme.px(14), theme.px(10))
+                layout.setSpacing(theme.px(7))
+        for view in self.views.values():
+            view.restyle(theme)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        self.lab.refresh()  # the command line may have imported or trained meanwhile
+        self.refresh()
+
+    def refresh(self) -> None:
+        if not self.isVisible():
+            return
+        before, state = self.state, self.lab.state
+        self.state = state
+        self.new_run.show_state(state)
+        self.runs.show_state(state, self._station.state.model)
+        self.notice.say(self._station.state.notice)
+        charts = {**state.charts, "coverage": state.survey.coverage if state.survey else None}
+        for key, view in self.views.items():
+            view.show_chart(charts.get(key))
+        self._turn_to_what_is_new(before, state)
+
+    def _turn_to_what_is_new(self, before: LabState, state: LabState) -> None:
+        if state.activity and "accuracy" in state.charts and "accuracy" not in before.charts:
+            self.tabs.setCurrentIndex(list(_TABS).index("Stages"))
+        if state.charts.get("comparison") not in (None, before.charts.get("comparison")):
+            self.tabs.setCurrentIndex(list(_TABS).index("Compare"))
+        if state.gallery and state.gallery is not before.gallery:
+            GalleryDialog(self.window(), state.gallery, self._theme.px(_THUMBNAIL)).open()

@@ -1,0 +1,111 @@
+"""Drawing a chart into a pyqtgraph plot."""
+
+from __future__ import annotations
+
+import html
+import itertools
+
+import pyqtgraph as pg
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QPainter
+
+from capture_assistant.jobs.charts import Grid, Lines, Series
+from capture_assistant.rig import plain
+from capture_assistant.ui.theme import Theme
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart. Each series also has a marker of its own.
+_COLOURS = ("#e69f00", "#009e73", "#cc79a7", "#d55e00", "#8a8f98")
+_MARKERS = ("o", "t", "s", "d", "t1", "x")
+
+
+def draw_axes(plot: pg.PlotItem, chart: Lines | Grid, theme: Theme) -> None:
+    across = "top" if isinstance(chart, Grid) else "bottom"
+    plot.showAxis("top", across == "top")
+    plot.showAxis("bottom", across == "bottom")
+    style = {"color": theme.colours.muted, "font-size": f"{theme.px(13)}px"}
+    for side, text in ((across, chart.x_label), ("left", chart.y_label)):
+        axis = plot.getAxis(side)
+        axis.enableAutoSIPrefix(False)
+        axis.setLabel(html.escape(text), **style)
+        axis.setTickFont(theme.font(13))
+        axis.setTextPen(theme.colours.text)
+        axis.setPen(theme.colours.line)
+
+
+def draw_lines(plot: pg.PlotItem, legend: pg.LegendItem, chart: Lines, theme: Theme) -> None:
+    colours = itertools.chain([theme.colours.accent.fill], itertools.cycle(_COLOURS))
+    for index, (series, colour, marker) in enumerate(zip(chart.series, colours, itertools.cycle(_MARKERS))):
+        legend.addItem(_draw_series(plot, series, QColor(colour), marker, index == 0, theme), html.escape(series.name))
+    for place, name in chart.marks:
+        line = pg.InfiniteLine(place, pen=pg.mkPen(theme.colours.muted, style=Qt.PenStyle.DashLine))
+        text = pg.InfLineLabel(line, name, position=0.0, anchors=[(0, 1), (0, 1)], color=theme.colours.muted)
+        text.setFont(theme.font(12))
+        plot.addItem(line)
+    plot.showGrid(y=True, alpha=0.5)
+    plot.getViewBox().setDefaultPadding(0.08)
+
+
+def _draw_series(
+    plot: pg.PlotItem, series: Series, colour: QColor, marker: str, leading: bool, theme: Theme
+) -> pg.PlotDataItem:
+    if series.reference:
+        return plot.plot(series.x, series.y, pen=pg.mkPen(theme.colours.muted, style=Qt.PenStyle.DotLine))
+    if series.low:
+        tint = QColor(colour)
+        tint.setAlpha(46 if leading else 14)
+        band = pg.FillBetweenItem(pg.PlotCurveItem(series.x, series.low), pg.PlotCurveItem(series.x, series.high), tint)
+        plot.addItem(band)
+    pen = pg.mkPen(colour, width=theme.px(3 if leading else 1.5))
+    markers = {"symbol": marker, "symbolSize": theme.px(7), "symbolBrush": colour, "symbolPen": None}
+    curve = plot.plot(series.x, series.y, pen=pen, antialias=True, **markers)
+    curve.setZValue(int(leading))
+    return curve
+
+
+def draw_grid(plot: pg.PlotItem, chart: Grid, theme: Theme) -> None:
+    plot.addItem(_Cells(chart, theme))
+    plot.invertY()
+    plot.setRange(QRectF(0, 0, len(chart.columns), len(chart.rows)), padding=0)
+    for side, names in (("top", chart.columns), ("left", chart.rows)):
+        axis = plot.getAxis(side)
+        axis.setTicks([[(index + 0.5, plain(name)) for index, name in enumerate(names)]])
+        axis.setStyle(tickLength=0, hideOverlappingLabels=False)
+
+
+def cell_at(chart: Grid, point: QPointF) -> tuple[int, int] | None:
+    """Row and column."""
+    inside = 0 <= point.x() < len(chart.columns) and 0 <= point.y() < len(chart.rows)
+    return (int(point.y()), int(point.x())) if inside else None
+
+
+def cell_text(chart: Grid, value: float | None, *, precise: bool) -> str:
+    return "–" if value is None else f"{value:.{1 if precise and chart.unit else 0}f}{chart.unit}"
+
+
+class _Cells(pg.GraphicsObject):  # type: ignore[misc]
+    """One item for the whole grid: an item for each cell's text would stall the window on a large one."""
+
+    def __init__(self, chart: Grid, theme: Theme) -> None:
+        super().__init__()
+        self._chart, self._theme = chart, theme
+        known = [value for row in chart.values for value in row if value is not None]
+        self._low, self._span = min(known, default=0), max(known, default=0) - min(known, default=0)
+
+    def boundingRect(self) -> QRectF:
+        return QRectF(0, 0, len(self._chart.columns), len(self._chart.rows))
+
+    def paint(self, painter: QPainter, *_: object) -> None:
+        colours, to_device = self._theme.colours, painter.transform()
+        painter.resetTransform()  # so that text is not stretched with the cells
+        painter.setFont(self._theme.font(13))
+        for row, values in enumerate(self._chart.values):
+            for column, value in enumerate(values):
+                cell = to_device.mapRect(QRectF(column, row, 1, 1)).adjusted(0.5, 0.5, -0.5, -0.5)
+                strength = (value - self._low) / self._span if value and self._span else 0.3 * bool(value)
+                fill = QColor(colours.accent.fill)
+                fill.setAlphaF(0.05 + 0.55 * strength)  # never so strong that the text is lost
+                painter.fillRect(cell, fill)
+                text = cell_text(self._chart, value, precise=cell.width() > self._theme.px(70))
+                if painter.fontMetrics().horizontalAdvance(text) < cell.width():
+                    painter.setPen(QColor(colours.text))
+                    painter.drawText(cell, Qt.AlignmentFlag.AlignCenter, text)

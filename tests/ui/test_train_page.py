@@ -1,0 +1,143 @@
+import csv
+import os
+from xml.etree import ElementTree
+
+import pytest
+from PIL import Image
+from PySide6.QtCore import QPointF, Qt
+from PySide6.QtWidgets import QFileDialog, QMessageBox
+
+from capture_assistant.jobs.options import Options
+from capture_assistant.model.file import read_model
+from capture_assistant.station import opening
+from capture_assistant.ui.train import dialogs
+from tests.helpers import query, settle
+from trainer.evaluation.watch import Watch
+from trainer.pipeline import train
+
+LONG = 120_000  # milliseconds
+
+
+def click(qtbot, button):
+    qtbot.waitUntil(lambda: button.isVisible() and button.isEnabled(), timeout=LONG)
+    qtbot.mouseClick(button, Qt.MouseButton.LeftButton)
+
+
+def train_page(qtbot, window):
+    window.pages.setCurrentIndex(1)
+    qtbot.waitUntil(lambda: window.train_page.state.survey is not None)
+    return window.train_page
+
+
+def shown_view(qtbot, page, key):
+    view = page.views[key]
+    page.tabs.setCurrentWidget(view.parentWidget())
+    qtbot.waitUntil(lambda: view.chart is not None)
+    qtbot.wait(20)
+    return view
+
+
+def use_tiny(qtbot, page):
+    click(qtbot, page.new_run.advanced)
+    dialog = page.window().findChild(dialogs.AdvancedDialog)
+    dialog.backbone.setText("tiny")
+    dialog.accept()
+
+
+def test_from_an_empty_project_to_advice_without_a_terminal(qtbot, open_window, bench_folder, tmp_path, monkeypatch):
+    window = open_window(opening.demo_folder())
+    window.new_project(tmp_path / "study")
+    page = train_page(qtbot, window)
+    assert not page.new_run.train.isEnabled()
+    monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(bench_folder))
+    click(qtbot, page.new_run.import_button)
+    click(qtbot, page.new_run.test_set)
+    test_set = window.findChild(dialogs.TestSetDialog)
+    click(qtbot, test_set.random)
+    test_set.accept()
+    qtbot.waitUntil(lambda: "12 in the test set" in page.new_run.summary.text())
+
+    use_tiny(qtbot, page)
+    click(qtbot, page.new_run.train)
+    qtbot.waitUntil(lambda: page.views["accuracy"].isVisible(), timeout=LONG)
+    assert page.state.activity  # the plot came while it trained
+    click(qtbot, page.runs.activate)
+    qtbot.waitUntil(lambda: "active" in page.runs.table.topLevelItem(0).text(0))
+
+    opening.switch_camera(window.station, "bench")
+    window.pages.setCurrentIndex(0)
+    click(qtbot, window.page.primary)
+    assert settle(qtbot, window).verdict.retake
+    assert len(query(tmp_path / "study", "SELECT * FROM verdicts")) == 1
+
+
+def test_every_plot_draws_and_exports(qtbot, open_window, project, tmp_path):
+    page = train_page(qtbot, open_window(project))
+    for key in page.views.keys() - {"comparison"}:
+        view = shown_view(qtbot, page, key)
+        for suffix in (".png", ".svg", ".csv"):
+            view.export(tmp_path / f"plot{suffix}")
+        with Image.open(tmp_path / "plot.png") as picture:
+            assert len(picture.getcolors(10**6)) > 20
+        words = "".join(ElementTree.parse(tmp_path / "plot.svg").getroot().itertext())
+        assert view.chart.x_label in words
+        assert view.chart.y_label in words
+        with (tmp_path / "plot.csv").open(newline="") as file:
+            assert list(csv.reader(file)) == view.chart.table()
+
+
+def test_a_cell_of_the_confusion_matrix_opens_its_captures(qtbot, open_window, project):
+    window = open_window(project)
+    view = shown_view(qtbot, train_page(qtbot, window), "confusion")
+    count, row, column = max(
+        (n, r, c) for r, values in enumerate(view.chart.values) for c, n in enumerate(values) if r != c
+    )
+    place = view.canvas.mapFromScene(view.plot.getViewBox().mapViewToScene(QPointF(column + 0.5, row + 0.5)))
+    qtbot.mouseClick(view.canvas.viewport(), Qt.MouseButton.LeftButton, pos=place)
+    qtbot.waitUntil(lambda: window.findChild(dialogs.GalleryDialog) is not None)
+    assert window.findChild(dialogs.GalleryDialog).list.count() == count > 0
+
+
+def test_a_worse_model_is_activated_only_after_a_warning_and_can_be_exported_and_rolled_back(
+    qtbot, open_window, project, trained, tmp_path, monkeypatch
+):
+    window = open_window(project)
+    worse, _ = train(project, Options(backbone="tiny", retake_budget=0), Watch(should_stop=lambda: True))
+    page = train_page(qtbot, window)
+    click(qtbot, page.runs.activate)
+    qtbot.waitUntil(lambda: window.findChild(QMessageBox) is not None)
+    assert window.station.state.model.id == trained[1].id
+    click(qtbot, next(each for each in window.findChild(QMessageBox).buttons() if each.text() == "Activate anyway"))
+    qtbot.waitUntil(lambda: window.station.state.model.id == worse.id)
+
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "out.model"), ""))
+    click(qtbot, page.runs.export)
+    qtbot.waitUntil((tmp_path / "out.model").exists)
+    assert read_model(tmp_path / "out.model").id == worse.id
+    click(qtbot, page.runs.roll_back)
+    qtbot.waitUntil(lambda: window.station.state.model.id == trained[1].id)
+
+
+def test_the_dialogs_choices_reach_the_options(qtbot, open_window, project):
+    page = train_page(qtbot, open_window(project))
+    click(qtbot, page.new_run.limits)
+    dialog = page.window().findChild(dialogs.LabelLimitsDialog)
+    dialog.limits["cracked"].setValue(2)
+    dialog.reviewed["stained"].setChecked(True)
+    dialog.accept()
+    page.new_run.max_error.setValue(10)
+    expected = {"max_error": 0.1, "label_limits": {"cracked": 0.02}, "always_review": ("stained",)}
+    assert page.new_run.options() == Options(backbone="tiny", device="cpu", **expected)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="probes with a signal")
+def test_capturing_goes_on_during_a_run_and_closing_leaves_no_process(qtbot, open_window, project):
+    window = open_window(project)
+    click(qtbot, train_page(qtbot, window).new_run.train)
+    window.pages.setCurrentIndex(0)
+    click(qtbot, window.page.primary)
+    assert settle(qtbot, window).shots
+    assert window.lab.state.activity
+    window.close()
+    with pytest.raises(ProcessLookupError):
+        os.kill(window.lab.worker.pid, 0)
