@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,7 +19,9 @@ from capture_assistant.rig import Rig, Setting
 METADATA, RIG_FILE = "metadata.csv", "rig.json"
 RESERVED = ("file_name", "label", "specimen", "subject", "label_source", "capture_origin")
 
-_NOTE_NAMES = frozenset({"age", "comment", "comments", "date", "note", "notes", "sex", "timestamp"})
+_NOTE_NAMES = frozenset(
+    {"age", "comment", "comments", "date", "note", "notes", "remark", "remarks", "sex", "timestamp"}
+)
 _MOST_LEVELS = 400  # a column with more values describes its rows, and is nothing that an operator sets
 _LEAST_ROWS_TO_TELL = 20
 _SPLIT_NAMES = frozenset({"train", "training", "test", "testing", "val", "valid", "validation"})
@@ -88,7 +91,12 @@ def _from_class_folders(folder: Path) -> Iterator[Entry]:
                 parts = relative.parts[:-1]
                 if len(parts) > 1 and parts[0].casefold() in _SPLIT_NAMES:
                     parts = parts[1:]
-                yield Entry(path, relative.as_posix(), str(path), label=parts[0].strip() if parts else None)
+                yield Entry(path, relative.as_posix(), str(path), label=_name(parts[0].strip()) if parts else None)
+
+
+def _name(text: str | None) -> str | None:
+    """macOS writes an accent as a character of its own, which must not make a second label that looks the same."""
+    return text and unicodedata.normalize("NFC", text)
 
 
 def _is_hidden(name: str) -> bool:
@@ -99,7 +107,7 @@ def _from_table(folder: Path, table: Table, rig: Rig | None, known: Rig | None) 
     by_key = {column_key(column): column for column in table.columns}
     reserved = {name: by_key.pop(column_key(name)) for name in RESERVED if column_key(name) in by_key}
     if "label" not in reserved:
-        raise ProjectError(f"{folder / METADATA} has no column called 'label'; its cells may be empty.")
+        raise ProjectError(f"{folder / METADATA} needs a column called 'label', even if its cells are empty.")
     declared = rig or known or Rig()
     axes = {name: by_key.pop(column_key(name)) for name in declared.names if column_key(name) in by_key}
     if rig is None:
@@ -142,9 +150,9 @@ def _entry(folder: Path, row: Row, reserved: dict[str, str], axes: dict[str, str
         path,
         path.relative_to(root).as_posix(),
         place,
-        label=cells.get("label"),
-        specimen=cells.get("specimen"),
-        subject=cells.get("subject"),
+        label=_name(cells.get("label")),
+        specimen=_name(cells.get("specimen")),
+        subject=_name(cells.get("subject")),
         label_source=cells.get("label_source"),
         origin="simulated" if cells.get("capture_origin", "").casefold() == "simulated" else "import",
         setting=Setting({axis: row.cells[column] for axis, column in axes.items() if row.cells[column]}),

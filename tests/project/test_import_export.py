@@ -75,6 +75,7 @@ def test_a_folder_for_each_class_works_and_passes_over_clutter(tmp_path):
     [
         (lambda text: text.replace(",", ";"), "cp1252"),
         (lambda text: text.replace(",", "\t"), "utf-16"),
+        (lambda text: text.replace("ë", "e\N{COMBINING DIAERESIS}", 1), "utf-8"),
         (lambda text: "Our study\n\n" + text.replace("\n", "\r\n\r\n"), "utf-8-sig"),
         (lambda text: text.replace("file_name,label", "File Name,LABEL").replace(",", " , "), "utf-8"),
     ],
