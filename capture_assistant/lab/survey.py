@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from capture_assistant.jobs.charts import Grid
 from capture_assistant.jobs.options import LEAST_PER_LABEL
 from capture_assistant.project.records import Capture
-from capture_assistant.rig import Rig, Setting, counted, join_words
+from capture_assistant.rig import Rig, Setting, counted, join_words, plain
 
 _COMFORTABLE = 20  # specimens of a label
 _THIN = 3  # specimens under a setting
@@ -105,7 +105,7 @@ def _about_labels(labels: tuple[str, ...], training: Sequence[Capture]) -> Itera
     counts = Counter(specimen.label for specimen in {capture.specimen for capture in training})
     scarce = sorted((label for label in labels if counts[label] < _COMFORTABLE), key=counts.__getitem__)
     if scarce:
-        named = _some([f"{label} ({counts[label]})" for label in scarce])
+        named = _some([f"{plain(label)} ({counts[label]})" for label in scarce])
         yield f"Collect more specimens of {named}. Figures are shaky below about {_COMFORTABLE} for a label."
 
 

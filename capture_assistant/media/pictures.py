@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import io
 import os
-import warnings
 from pathlib import Path
 
 import cv2
@@ -83,8 +82,7 @@ def prepare(picture: Picture, size: int) -> Picture:
 
 
 def _open(data: bytes) -> Image.Image:
-    with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
-        return Image.open(io.BytesIO(data), formats=list(_SUFFIX_OF_FORMAT))
+    return Image.open(io.BytesIO(data), formats=list(_SUFFIX_OF_FORMAT))
 
 
 def _to_rgb(image: Image.Image) -> Picture:

@@ -31,6 +31,7 @@ class Station:
 
     def __init__(self, project: Project, camera: Camera, engine: EngineChoice = "auto") -> None:
         self.folder, self.engine = project.folder, engine
+        self.watching = True  # off while nobody can see the cue, which leaves the processor to training
         self._project = project
         self._workflow = Workflow(project)
         self._models = ActiveModel(project, engine)
@@ -172,7 +173,7 @@ class Station:
 
     def _watch(self) -> None:
         frame, now = self.signal().frame, time.monotonic()
-        if frame is None:
+        if frame is None or not self.watching:
             self._workflow.cue.reset()
         elif frame.scene == self._workflow.scene and not self._workflow.decided:
             is_new = frame is not self._watched

@@ -99,7 +99,7 @@ def _without_verdict(state: State) -> Announcement:
         return Announcement(None, "Starting", state.model.summary, "")
     if state.left_at is not None and state.left_at != state.setting:
         return Announcement(None, "New case", state.rig.instruction(state.left_at, state.setting), "Then press Space.")
-    return Announcement(None, "New case", "Press Space to take the first shot.", "")
+    return Announcement(None, "New case", "Press Space to capture.", "")
 
 
 def _capital(name: str) -> str:

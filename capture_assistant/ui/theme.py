@@ -92,6 +92,8 @@ class Theme:
             QTabBar::tab:selected {{ color: {c.text}; border-color: {c.accent.fill}; }}
             QTabBar#pages {{ font-size: {px(15)}px; font-weight: bold; }}
             QTreeWidget, QGraphicsView, QTabWidget QScrollArea {{ background: {c.panel}; border: none; }}
+            QTreeWidget::item {{ padding-right: {px(12)}px; }}
+            QTreeWidget::item:selected {{ background: {c.accent.fill}; color: {c.accent.ink}; }}
             QHeaderView::section {{ background: {c.panel}; color: {c.muted}; border: none; padding-right: {px(14)}px; }}
             QMenuBar {{ background: {c.panel}; border-bottom: 1px solid {c.line}; }}
             QMenuBar::item {{ padding: {px(6)}px {px(12)}px; }}

@@ -1,61 +1,48 @@
-"""The main window: menus, theme and size around the pages."""
+"""The main window: one project's pages, in a theme and at a size."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, get_args
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtGui import QAction, QActionGroup, QCloseEvent, QGuiApplication, QKeySequence, QResizeEvent
+from PySide6.QtGui import QCloseEvent, QGuiApplication, QResizeEvent
 from PySide6.QtWidgets import (
     QApplication,
-    QFileDialog,
-    QInputDialog,
     QMainWindow,
-    QMenu,
     QMessageBox,
     QStackedWidget,
     QTabBar,
 )
 
-from capture_assistant import __version__
 from capture_assistant.config import APP_NAME, Preferences, ThemeName
-from capture_assistant.devices import sources
 from capture_assistant.errors import CaptureAssistantError
 from capture_assistant.lab.lab import Lab
 from capture_assistant.station import opening
 from capture_assistant.station.station import Station
-from capture_assistant.ui.capture.page import KEYS, CapturePage
+from capture_assistant.ui.capture.page import CapturePage
+from capture_assistant.ui.menus import PAGES, Menus
 from capture_assistant.ui.theme import DARK, LIGHT, Theme, scale_for
-from capture_assistant.ui.widgets import ask, label, tell
+from capture_assistant.ui.widgets import ask, label
 
 if TYPE_CHECKING:
     from capture_assistant.ui.train.page import TrainPage
-
-_TRAIN = 1  # its place among the pages
-_LISTED_CAMERAS = 4
-_ABOUT = (
-    f"{APP_NAME} {__version__}, under the MIT licence. It uses Qt under the LGPL.\n\n"
-    "It is not a certified medical device."
-)
 
 
 class Window(QMainWindow):
     def __init__(self, station: Station) -> None:
         super().__init__()
-        self._theme_name = Preferences.load().theme
+        self.theme_name = Preferences.load().theme
         self._theme: Theme | None = None
         self._status = label(name="status")
         self._question: QMessageBox | None = None
         self.pages = QTabBar(drawBase=False)
         self.pages.setObjectName("pages")
         self.pages.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        for name in ("Capture", "Train"):
+        for name in PAGES:
             self.pages.addTab(name)
         self.pages.currentChanged.connect(self._show_page)
-        self._build_menus()
+        self._menus = Menus(self.menuBar(), self)
         self.setMinimumSize(960, 540)
         self.resize(1366, 700)
         self._show_station(station)
@@ -84,15 +71,25 @@ class Window(QMainWindow):
             self.station.notify(str(error))
         else:
             if self.open_project(folder):
-                self.pages.setCurrentIndex(_TRAIN)
+                self.turn_to("Train")
 
     def release(self) -> None:
         """Ends the project's threads and processes."""
         self.lab.close()
         self.station.close()
 
+    def turn_to(self, page: str) -> None:
+        self.pages.setCurrentIndex(PAGES.index(page))
+
+    def toggle_full_screen(self) -> None:
+        self.setWindowState(self.windowState() ^ Qt.WindowState.WindowFullScreen)
+
+    def quit(self) -> None:
+        if self._may_leave():
+            self.close()
+
     def choose_theme(self, name: ThemeName) -> None:
-        self._theme_name = name
+        self.theme_name = name
         Preferences.remember(theme=name)
         self._restyle()
 
@@ -119,13 +116,13 @@ class Window(QMainWindow):
         self._stack.addWidget(self.page)
         self.setCentralWidget(self._stack)
         self.setWindowTitle(f"{station.folder.name} – {APP_NAME}")
-        self.pages.setCurrentIndex(0)
+        self.turn_to("Capture")
         self._theme = None
         self._restyle()
         self._refresh()
 
     def _show_page(self, index: int) -> None:
-        if index == _TRAIN and self.train_page is None:
+        if PAGES[index] == "Train" and self.train_page is None:
             from capture_assistant.ui.train.page import (
                 TrainPage,
             )  # pyqtgraph is slow to load, and operators never need it
@@ -134,12 +131,12 @@ class Window(QMainWindow):
             self.train_page.restyle(self._theme or Theme())
             self._stack.addWidget(self.train_page)
         self._stack.setCurrentIndex(index)
+        self.station.watching = PAGES[index] == "Capture"
 
     def _refresh(self) -> None:
         state = self.station.state
         if state.rig != self.page.rig:
             self._replace_capture_page()
-        self._bench.setEnabled(sources.suits_bench(state.rig))
         text = f"{self.station.camera.name[:40]}   ·   {state.model.summary}"
         if text != self._status.text():
             self._status.setText(text)
@@ -166,7 +163,7 @@ class Window(QMainWindow):
 
     def _restyle(self) -> None:
         system_is_dark = QGuiApplication.styleHints().colorScheme() == Qt.ColorScheme.Dark
-        dark = system_is_dark if self._theme_name == "system" else self._theme_name == "dark"
+        dark = system_is_dark if self.theme_name == "system" else self.theme_name == "dark"
         theme = Theme(DARK if dark else LIGHT, scale_for(self.size()))
         if theme != self._theme:
             self._theme = theme
@@ -176,76 +173,3 @@ class Window(QMainWindow):
             if self.train_page:
                 self.train_page.restyle(theme)
             self._fit_corners()
-
-    def _build_menus(self) -> None:
-        bar = self.menuBar()
-        file = bar.addMenu("&File")
-        _add(file, "&New project…", self._ask_for_new_project, "Ctrl+N")
-        _add(file, "&Open project…", self._ask_for_project, "Ctrl+O")
-        _add(file, "Open the &demo", lambda: self.open_project(opening.demo_folder()))
-        _add(file, "&Load model…", self._ask_for_model)
-        file.addSeparator()
-        _add(file, "&Quit", self.close, "Ctrl+Q")
-
-        camera = bar.addMenu("&Camera")
-        for number in range(_LISTED_CAMERAS):
-            _add(camera, f"Camera &{number}", partial(self._use_camera, str(number)))
-        _add(camera, "&Stream or video file…", self._ask_for_stream)
-        camera.addSeparator()
-        self._bench = _add(camera, "Virtual &bench", partial(self._use_camera, sources.BENCH))
-        _add(camera, "&Replay this project’s imports", partial(self._use_camera, sources.REPLAY))
-        _add(camera, "Replay a &folder…", self._ask_for_replay)
-
-        view = bar.addMenu("&View")
-        _add(view, "&Capture page", partial(self.pages.setCurrentIndex, 0), "F2")
-        _add(view, "&Train page", partial(self.pages.setCurrentIndex, _TRAIN), "F3")
-        view.addSeparator()
-        themes = QActionGroup(self)
-        for name, text in zip(get_args(ThemeName), ("Follow the &system", "&Light", "&Dark"), strict=True):
-            action = themes.addAction(_add(view, text, partial(self.choose_theme, name)))
-            action.setCheckable(True)
-            action.setChecked(name == self._theme_name)
-        view.addSeparator()
-        _add(
-            view,
-            "&Full screen",
-            lambda: self.setWindowState(self.windowState() ^ Qt.WindowState.WindowFullScreen),
-            "F11",
-        )
-
-        helping = bar.addMenu("&Help")
-        _add(helping, "&Keys", lambda: tell(self, "Keys", "\n".join(f"{key}: {use}" for key, use in KEYS)), "F1")
-        _add(helping, "&About", lambda: tell(self, "About", _ABOUT))
-
-    def _use_camera(self, source: str) -> None:
-        opening.switch_camera(self.station, source)
-
-    def _ask_for_new_project(self) -> None:
-        if folder := QFileDialog.getExistingDirectory(self, "Choose or make an empty folder for the new project"):
-            self.new_project(Path(folder))
-
-    def _ask_for_project(self) -> None:
-        if folder := QFileDialog.getExistingDirectory(self, "Open project"):
-            self.open_project(Path(folder))
-
-    def _ask_for_model(self) -> None:
-        if path := QFileDialog.getOpenFileName(self, "Load model", filter="Models (*.model);;All files (*)")[0]:
-            self.station.load_model(Path(path))
-
-    def _ask_for_replay(self) -> None:
-        if folder := QFileDialog.getExistingDirectory(self, "Replay an import folder or a project"):
-            self._use_camera(f"{sources.REPLAY}:{folder}")
-
-    def _ask_for_stream(self) -> None:
-        address, confirmed = QInputDialog.getText(
-            self, "Stream or video file", "An rtsp:// or http:// address, or a path:"
-        )
-        if confirmed and address.strip():
-            self._use_camera(address.strip())
-
-
-def _add(menu: QMenu, text: str, command: Callable[[], object], key: str = "") -> QAction:
-    action = menu.addAction(text)
-    action.setShortcut(QKeySequence(key))
-    action.triggered.connect(lambda: command())
-    return action

@@ -24,7 +24,7 @@ def click(qtbot, button):
 
 
 def train_page(qtbot, window):
-    window.pages.setCurrentIndex(1)
+    window.turn_to("Train")
     qtbot.waitUntil(lambda: window.train_page.state.survey is not None)
     return window.train_page
 
@@ -65,7 +65,7 @@ def test_from_an_empty_project_to_advice_without_a_terminal(qtbot, open_window, 
     qtbot.waitUntil(lambda: "active" in page.runs.table.topLevelItem(0).text(0))
 
     opening.switch_camera(window.station, "bench")
-    window.pages.setCurrentIndex(0)
+    window.turn_to("Capture")
     click(qtbot, window.page.primary)
     assert settle(qtbot, window).verdict.retake
     assert len(query(tmp_path / "study", "SELECT * FROM verdicts")) == 1
@@ -134,7 +134,7 @@ def test_the_dialogs_choices_reach_the_options(qtbot, open_window, project):
 def test_capturing_goes_on_during_a_run_and_closing_leaves_no_process(qtbot, open_window, project):
     window = open_window(project)
     click(qtbot, train_page(qtbot, window).new_run.train)
-    window.pages.setCurrentIndex(0)
+    window.turn_to("Capture")
     click(qtbot, window.page.primary)
     assert settle(qtbot, window).shots
     assert window.lab.state.activity

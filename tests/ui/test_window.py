@@ -1,8 +1,9 @@
 import pytest
 from PySide6.QtCore import QPoint, QRect, Qt
-from PySide6.QtGui import QColor
-from PySide6.QtWidgets import QLabel, QPushButton
+from PySide6.QtGui import QAction, QColor
+from PySide6.QtWidgets import QFileDialog, QLabel, QPushButton
 
+from capture_assistant.config import DEMO_MODEL
 from capture_assistant.project.importing import import_folder
 from capture_assistant.station import opening
 from capture_assistant.ui.theme import DARK, LIGHT
@@ -81,6 +82,18 @@ def test_the_theme_changes_and_is_remembered(demo, open_window, project):
     assert card_colour(demo) == QColor(LIGHT.panel)
     demo.choose_theme("dark")
     assert card_colour(demo) == card_colour(open_window(project)) == QColor(DARK.panel)
+
+
+def test_the_menus_reach_the_camera_the_model_and_the_pages(qtbot, open_window, project, swept_folder, monkeypatch):
+    window = open_window(project)
+    monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(swept_folder))
+    monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_, **__: (str(DEMO_MODEL), ""))
+    actions = {action.text().replace("&", ""): action for action in window.findChildren(QAction)}
+    for entry in ("Replay a folder…", "Load model…", "Train page"):
+        actions[entry].trigger()
+    assert settle(qtbot, window).model.previous
+    assert window.station.camera.name == "Replay of tablets"
+    assert window.train_page.isVisible()
 
 
 def test_without_a_camera_the_window_says_so_and_stores_nothing(qtbot, open_window):

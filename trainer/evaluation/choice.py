@@ -9,7 +9,6 @@ import numpy as np
 from capture_assistant.advice.arrays import Indices
 from capture_assistant.model.backbone import Floats
 
-
 _LEAST_GROUPS = 30  # with fewer, a few odd specimens decide, and their standard error cannot be trusted either
 
 

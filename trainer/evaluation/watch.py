@@ -18,7 +18,14 @@ Item = TypeVar("Item")
 
 _STEP = "Candidate, in the order tried"
 _CHARTS = {
-    "loss": Lines(key="loss", title="Loss", x_label=_STEP, y_label="Log loss of one shot (nats)", series=[]),
+    "loss": Lines(
+        key="loss",
+        title="Loss",
+        x_label=_STEP,
+        y_label="Log loss of one shot (nats)",
+        series=[],
+        note="A point for each classifier that was tried. A small project tries only the default.",
+    ),
     "accuracy": Lines(key="accuracy", title="Held-out accuracy", x_label=_STEP, y_label="Accuracy (%)", series=[]),
     "objective": Lines(
         key="objective",

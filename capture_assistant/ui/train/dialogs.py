@@ -145,7 +145,7 @@ class GalleryDialog(Dialog):
         self.list = QListWidget()
         self.list.setViewMode(QListWidget.ViewMode.IconMode)
         self.list.setResizeMode(QListWidget.ResizeMode.Adjust)
-        self.list.setSpacing(8)
+        self.list.setGridSize(QSize(int(side * 1.3), int(side * 1.5)))  # room for three lines of caption
         self.list.setMovement(QListWidget.Movement.Static)
         self.list.setIconSize(QSize(side, side))
         for picture, caption in gallery.pictures:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import html
 import itertools
 
+import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter
@@ -26,16 +27,16 @@ def draw_axes(plot: pg.PlotItem, chart: Lines | Grid, theme: Theme) -> None:
     for side, text in ((across, chart.x_label), ("left", chart.y_label)):
         axis = plot.getAxis(side)
         axis.enableAutoSIPrefix(False)
-        axis.setLabel(html.escape(text), **style)
         axis.setTickFont(theme.font(13))
         axis.setTextPen(theme.colours.text)
         axis.setPen(theme.colours.line)
+        axis.setLabel(html.escape(text), **style)  # last, since the pens recolour it
 
 
 def draw_lines(plot: pg.PlotItem, legend: pg.LegendItem, chart: Lines, theme: Theme) -> None:
     colours = itertools.chain([theme.colours.accent.fill], itertools.cycle(_COLOURS))
     for index, (series, colour, marker) in enumerate(zip(chart.series, colours, itertools.cycle(_MARKERS))):
-        legend.addItem(_draw_series(plot, series, QColor(colour), marker, index == 0, theme), html.escape(series.name))
+        legend.addItem(_draw_series(plot, series, QColor(colour), marker, index, theme), html.escape(series.name))
     for place, name in chart.marks:
         line = pg.InfiniteLine(place, pen=pg.mkPen(theme.colours.muted, style=Qt.PenStyle.DashLine))
         text = pg.InfLineLabel(line, name, position=0.0, anchors=[(0, 1), (0, 1)], color=theme.colours.muted)
@@ -46,15 +47,20 @@ def draw_lines(plot: pg.PlotItem, legend: pg.LegendItem, chart: Lines, theme: Th
 
 
 def _draw_series(
-    plot: pg.PlotItem, series: Series, colour: QColor, marker: str, leading: bool, theme: Theme
+    plot: pg.PlotItem, series: Series, colour: QColor, marker: str, index: int, theme: Theme
 ) -> pg.PlotDataItem:
     if series.reference:
         return plot.plot(series.x, series.y, pen=pg.mkPen(theme.colours.muted, style=Qt.PenStyle.DotLine))
-    if series.low:
+    leading = index == 0
+    if series.low and leading:
         tint = QColor(colour)
-        tint.setAlpha(46 if leading else 14)
-        band = pg.FillBetweenItem(pg.PlotCurveItem(series.x, series.low), pg.PlotCurveItem(series.x, series.high), tint)
-        plot.addItem(band)
+        tint.setAlpha(36)
+        edges = (pg.PlotCurveItem(series.x, each) for each in (series.low, series.high))
+        plot.addItem(pg.FillBetweenItem(*edges, tint))
+    elif series.low:  # several bands would hide each other, so the rest get one bar each, at different places
+        at = min(2 * index, len(series.x) - 1)
+        x, y, low, high = (np.array(each[at : at + 1]) for each in (series.x, series.y, series.low, series.high))
+        plot.addItem(pg.ErrorBarItem(x=x, y=y, bottom=y - low, top=high - y, beam=0.02, pen=colour))
     pen = pg.mkPen(colour, width=theme.px(3 if leading else 1.5))
     markers = {"symbol": marker, "symbolSize": theme.px(7), "symbolBrush": colour, "symbolPen": None}
     curve = plot.plot(series.x, series.y, pen=pen, antialias=True, **markers)
