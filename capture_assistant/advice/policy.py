@@ -118,8 +118,8 @@ class Policy:
         if self.spec.name == "paper":
             return trigger.published_gain(probabilities, advised)
         table = self.tables.expected
-        indices = (self.codes.index(view.setting) for view in views)
-        taken = np.stack([table.mean(axis=0) if index is None else table[index] for index in indices])
+        indices = [] if self.spec.by_doubt else [self.codes.index(view.setting) for view in views]
+        taken = [table.mean(axis=0) if index is None else table[index] for index in indices]
         return trigger.fused_gain(probabilities, np.exp(self.tables.calibration.log_prior), advised, taken)
 
     def _open(self, shots: Sequence[Shot], declined: Collection[Setting]) -> Flags:

@@ -25,6 +25,7 @@ class PolicySpec(Record):
     decisiveness: float = 0.0  # how much more a confident shot weighs in the fusion
     recommender_weight: float = 0.02  # of log g, beside f^CF, in the choice of a setting
     overlap_penalty: float = 0.3  # for a setting that shares all its levels with a shot already taken
+    by_doubt: bool = False  # rank cases by doubt alone, and not also by what f^CF expects of the retake
     retake_above: float = 0.0  # the least gain that is worth a retake
     accept_from: float = 0.8  # the least confidence that is accepted; above 1, nothing is
     suspect_from: dict[str, float] = {}  # by label: from this probability of it on, no other label is accepted

@@ -60,6 +60,14 @@ def test_the_default_spends_the_most_that_any_threshold_allows_within_the_budget
     assert spent(policy.spec.retake_above) == max(each for each in every if each <= budget) > 0
 
 
+def test_a_retake_gains_less_after_a_good_shot_unless_doubt_alone_counts():
+    policy, starts = tiny_case_set("auto", 0, expected=np.array([[0.95] * 2, [0.55] * 2, [0.95] * 2]))
+    good, poor = (Shot(LAMPS.settings[index], starts[0].first.logits, np.zeros(3)) for index in (0, 1))
+    by_doubt = policy.with_spec(by_doubt=True)
+    assert policy.outlook([good]).gain < policy.outlook([poor]).gain
+    assert by_doubt.outlook([good]).gain == by_doubt.outlook([poor]).gain
+
+
 def test_in_doubt_with_no_setting_above_chance_it_says_review():
     policy, starts = tiny_case_set("auto", 0, expected=np.full((3, 2), 0.5))
     policy = fitted(policy, starts, 3).with_spec(accept_from=0.999)

@@ -20,6 +20,7 @@ from trainer.data.dataset import Dataset
 from trainer.data.features import Features
 from trainer.data.splits import Fold, make_folds
 from trainer.evaluation.cases import Played, play, starts_of
+from trainer.evaluation.choice import can_choose
 from trainer.evaluation.scoring import read_shots
 from trainer.evaluation.walks import sample, walk
 from trainer.evaluation.watch import Watch
@@ -70,7 +71,13 @@ def _train(dataset: Dataset, features: Features, backbone: BackboneSpec, options
     by_fold = [Heads(*parts) for parts in zip(classifiers.heads, recommenders, familiarities, strict=True)]
     starts = starts_of(dataset, _out_of_fold(by_fold, folds, quality, dataset, features))
     growth, decisiveness = fit_fusion(tables.calibration, classifiers.logits, dataset, bundles)
-    spec = PolicySpec(name=options.policy, growth=growth, decisiveness=decisiveness, advice_only=options.advice_only)
+    spec = PolicySpec(
+        name=options.policy,
+        growth=growth,
+        decisiveness=decisiveness,
+        advice_only=options.advice_only,
+        by_doubt=not can_choose(dataset.groups),
+    )
     policy = Policy(dataset.labels, dataset.setting_codes, tables, spec, dataset.rig)
     # With no trigger yet, the recommender is measured alone: every case takes its advice once.
     measured = sample(starts, options.seed)
@@ -86,7 +93,7 @@ def _train(dataset: Dataset, features: Features, backbone: BackboneSpec, options
 
 def _fit_tables(dataset: Dataset, logits: Floats, *, published: bool) -> tuple[Tables, Floats]:
     """Also each capture's calibrated confidence in its true label."""
-    calibration = fit_calibration(logits, dataset, by_level=not published)
+    calibration = fit_calibration(logits, dataset, by_level=not published and can_choose(dataset.groups))
     confidences = confidence_in_truth(calibration, logits, dataset)
     table_of = recommender.mean_confidences if published else recommender.smoothed_confidences
     return Tables(calibration, table_of(dataset, confidences), recommender.advisable_settings(dataset)), confidences
