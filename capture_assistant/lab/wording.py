@@ -10,13 +10,13 @@ RUN_COLUMNS = ("Run", "Trained", "First shot", "With advice", "Balanced", "Retak
 def run_cells(number: int, run: Run, active_model: str | None) -> tuple[str, ...]:
     results = run.held_out
     return (
-        f"{number}{' (active)' if run.model_id == active_model else ''}",
+        str(number),
         run.created.astimezone().strftime("%d %b %H:%M"),
         *(f"{share:.1%}" for share in (results.first_shot, results.with_advice, results.balanced)),
         f"{results.retakes_per_case:.2f}",
         f"{results.accepted:.1%}",
         f"{run.test.with_advice:.1%}" if run.test else "–",
-        run.model_id[:6],
+        run.model_id[:6] + (" (active)" if run.model_id == active_model else ""),
     )
 
 

@@ -63,7 +63,7 @@ class Theme:
         colours, role = self.colours, QPalette.ColorRole
         palette = QPalette(QColor(colours.control), QColor(colours.window))
         for roles, colour in (
-            ((role.Base, role.ToolTipBase), colours.panel),
+            ((role.Base, role.ToolTipBase), colours.control),
             ((role.Text, role.WindowText, role.ButtonText, role.ToolTipText), colours.text),
             ((role.PlaceholderText,), colours.muted),
             ((role.Highlight,), colours.accent.fill),
@@ -81,7 +81,10 @@ class Theme:
             QLabel#heading {{ font-size: {px(18)}px; font-weight: bold; }}
             QLabel#note {{ color: {c.muted}; font-size: {px(13)}px; }}
             QLabel#message {{ font-size: {px(14)}px; }}
-            QCheckBox::indicator, QAbstractItemView::indicator {{ width: {px(14)}px; height: {px(14)}px; }}
+            QCheckBox::indicator, QAbstractItemView::indicator {{
+                width: {px(11)}px; height: {px(11)}px; background: {c.panel}; border: {px(2)}px solid {c.muted};
+            }}
+            QCheckBox::indicator:checked, QAbstractItemView::indicator:checked {{ background: {c.text}; }}
             QAbstractSpinBox, QLineEdit {{ min-height: {px(24)}px; }}
             QProgressBar {{ background: {c.control}; border: 1px solid {c.line}; max-height: {px(14)}px; }}
             QProgressBar::chunk {{ background: {c.accent.fill}; }}

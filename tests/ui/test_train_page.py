@@ -62,7 +62,7 @@ def test_from_an_empty_project_to_advice_without_a_terminal(qtbot, open_window, 
     qtbot.waitUntil(lambda: page.views["accuracy"].isVisible(), timeout=LONG)
     assert page.state.activity  # the plot came while it trained
     click(qtbot, page.runs.activate)
-    qtbot.waitUntil(lambda: "active" in page.runs.table.topLevelItem(0).text(0))
+    qtbot.waitUntil(lambda: "active" in page.runs.table.topLevelItem(0).text(8))
 
     opening.switch_camera(window.station, "bench")
     window.turn_to("Capture")
