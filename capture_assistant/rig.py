@@ -45,8 +45,9 @@ class Setting(Mapping[str, str]):
         return ", ".join(f"{axis}={level}" for axis, level in self._levels.items())
 
     def short(self) -> str:
-        """The levels alone, for a table whose heading names the axes."""
-        return ", ".join(map(plain, self._levels.values())) or "any"
+        """For a caption or a table. A word says which axis it belongs to; a number does not."""
+        levels = (level if level[:1].isalpha() else f"{axis} {level}" for axis, level in self._levels.items())
+        return ", ".join(map(plain, levels)) or "any setting"
 
     @classmethod
     def __get_pydantic_core_schema__(cls, _source: Any, _handler: GetCoreSchemaHandler) -> CoreSchema:

@@ -75,7 +75,7 @@ def badge(camera: Camera, frame: Frame | None) -> str:
 
 
 def caption(shot: StoredShot, advice_only: bool) -> Caption:
-    verdict, setting = shot.verdict, ", ".join(_level(*pair) for pair in shot.setting.items())
+    verdict, setting = shot.verdict, shot.setting.short()
     if verdict is None:
         return Caption(None, "Stored", setting)
     status = _without_label(verdict).status if advice_only else verdict.status
@@ -84,11 +84,6 @@ def caption(shot: StoredShot, advice_only: bool) -> Caption:
     return Caption(
         status, "Stored" if advice_only else f"{_capital(verdict.label)} {percent(verdict.confidence)}", setting
     )
-
-
-def _level(axis: str, level: str) -> str:
-    """A word says which axis it belongs to; a number does not."""
-    return plain(level if level[0].isalpha() else f"{axis} {level}")
 
 
 def _without_verdict(state: State) -> Announcement:
