@@ -20,7 +20,7 @@ RED_IN_BGR = np.full((48, 64, 3), (0, 0, 255), np.uint8)
 
 def visibility(label, **levels):
     """How much the defect changes the picture, against the same tablet without it."""
-    setting = Setting(HOME.setting, **levels)
+    setting = Setting({**HOME.setting, "zoom": "normal", **levels})
     pairs = (
         [tablets.render(tablets.Tablet(each, seed), setting, 128) for each in (label, "sound")] for seed in range(6)
     )
