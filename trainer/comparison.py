@@ -28,7 +28,7 @@ _MEASURES = {
     "Balanced accuracy": "balanced",
     "Accepted": "accepted",
     "Right when accepted": "right_when_accepted",
-    "Retakes per 100 cases": "retakes_per_case",
+    "Retakes, as a share of cases": "retakes_per_case",
 }
 
 

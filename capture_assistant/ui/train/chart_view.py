@@ -15,7 +15,7 @@ from PySide6.QtWidgets import QFileDialog, QHBoxLayout, QScrollArea, QVBoxLayout
 
 from capture_assistant.errors import cause
 from capture_assistant.files import write_atomically
-from capture_assistant.jobs.charts import AnyChart, Grid
+from capture_assistant.jobs.charts import AnyChart, Grid, Lines
 from capture_assistant.project.tables import format_table
 from capture_assistant.ui.theme import Theme
 from capture_assistant.ui.train import plots
@@ -33,6 +33,7 @@ class ChartView(QWidget):
         self.chart: AnyChart | None = None
         self.canvas: pg.GraphicsLayoutWidget = None
         self.plot: pg.PlotItem = None
+        self._legend: pg.LegendItem = None
         self._placeholder, self._on_cell = placeholder, on_cell
         self._theme, self._stale = Theme(), True
         self.note = label(placeholder, "note")
@@ -54,8 +55,14 @@ class ChartView(QWidget):
         self._redraw()
 
     def show_chart(self, chart: AnyChart | None) -> None:
-        if chart is not self.chart:
-            self.chart = chart
+        before, self.chart = self.chart, chart
+        if chart is before:
+            return
+        if self.isVisible() and not self._stale and isinstance(before, Lines) and isinstance(chart, Lines):
+            # A run adds a point at a time, and new axes for each would stall the window.
+            self.note.setText(chart.note)
+            self._draw_lines(chart)
+        else:
             self._redraw()
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -122,16 +129,21 @@ class ChartView(QWidget):
             return
         # Beside or below the plot, where it cannot cover a curve.
         beside = len(chart.series) > 3
-        legend = pg.LegendItem(
+        self._legend = pg.LegendItem(
             labelTextColor=theme.colours.text,
             labelTextSize=f"{theme.px(13)}px",
             colCount=1 if beside else 3,
             frame=False,
         )
-        self.canvas.addItem(legend, *((1, 1) if beside else (2, 0)))
-        plots.draw_lines(self.plot, legend, chart, theme)
-        legend.setMaximumSize(legend.effectiveSizeHint(Qt.SizeHint.PreferredSize))
-        self.canvas.ci.layout.setAlignment(legend, Qt.AlignmentFlag.AlignCenter)
+        self.canvas.addItem(self._legend, *((1, 1) if beside else (2, 0)))
+        self.canvas.ci.layout.setAlignment(self._legend, Qt.AlignmentFlag.AlignCenter)
+        self._draw_lines(chart)
+
+    def _draw_lines(self, chart: Lines) -> None:
+        self.plot.clear()
+        self._legend.clear()
+        plots.draw_lines(self.plot, self._legend, chart, self._theme)
+        self._legend.setMaximumSize(self._legend.layout.effectiveSizeHint(Qt.SizeHint.PreferredSize))
 
     def _cell(self, position: QPointF) -> tuple[int, int] | None:
         if self._stale or not isinstance(self.chart, Grid):

@@ -91,7 +91,10 @@ class TrainPage(QWidget):
         self.notice.say(self._station.state.notice)
         charts = {**state.charts, "coverage": state.survey.coverage if state.survey else None}
         for key, view in self.views.items():
+            draws = view.isVisible() and view.chart is not charts.get(key)
             view.show_chart(charts.get(key))
+            if draws:
+                break  # one drawing for each tick keeps the window responsive
         self._turn_to_what_is_new(before, state)
 
     def _turn_to_what_is_new(self, before: LabState, state: LabState) -> None:

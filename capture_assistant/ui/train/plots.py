@@ -37,9 +37,10 @@ def draw_lines(plot: pg.PlotItem, legend: pg.LegendItem, chart: Lines, theme: Th
     colours = itertools.chain([theme.colours.accent.fill], itertools.cycle(_COLOURS))
     for index, (series, colour, marker) in enumerate(zip(chart.series, colours, itertools.cycle(_MARKERS))):
         legend.addItem(_draw_series(plot, series, QColor(colour), marker, index, theme), html.escape(series.name))
-    for place, name in chart.marks:
+    for index, (place, name) in enumerate(chart.marks):
         line = pg.InfiniteLine(place, pen=pg.mkPen(theme.colours.muted, style=Qt.PenStyle.DashLine))
-        text = pg.InfLineLabel(line, name, position=0.0, anchors=[(0, 1), (0, 1)], color=theme.colours.muted)
+        at_top = index % 2  # neighbours may be close
+        text = pg.InfLineLabel(line, name, position=at_top, anchors=[(0, 1 - at_top)] * 2, color=theme.colours.muted)
         text.setFont(theme.font(12))
         plot.addItem(line)
     plot.showGrid(y=True, alpha=0.5)
