@@ -110,7 +110,8 @@ def test_a_frozen_build_without_torch_starts_the_demo(station, scratch, reposito
 def test_with_the_extra_it_imports_trains_advises_and_opens(
     source, station, scratch, repository, bench_folder, tmp_path, takes_a_demo_shot
 ):
-    url = next(scratch.glob("wheels/*.whl")).as_uri() if source == "wheel" else f"git+{repository.as_uri()}"
+    # Older pips refuse a URL without a host.
+    url = next(scratch.glob("wheels/*.whl")).as_uri() if source == "wheel" else f"git+file://localhost{repository}"
     programs = environment_with(scratch / source, "--no-compile", f"capture-assistant[train] @ {url}")
     call(programs / "capture-assistant", "import", "project", bench_folder, cwd=tmp_path)
     call(programs / "capture-trainer", "train", "project", "--backbone", "tiny", "--out", "new.model", cwd=tmp_path)
