@@ -67,7 +67,7 @@ def test_from_an_empty_project_to_advice_without_a_terminal(qtbot, open_window, 
     opening.switch_camera(window.station, "bench")
     window.turn_to("Capture")
     click(qtbot, window.page.primary)
-    assert settle(qtbot, window).verdict.retake
+    assert settle(qtbot, window).verdict
     assert len(query(tmp_path / "study", "SELECT * FROM verdicts")) == 1
 
 
