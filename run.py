@@ -51,6 +51,7 @@ PACKAGES = {
     "libxkbcommon-x11": ("libxkbcommon-x11-0", "libxkbcommon-x11", "libxkbcommon-x11"),
 }
 INSTALLERS = {"apt-get": "sudo apt-get install", "dnf": "sudo dnf install", "pacman": "sudo pacman -S"}
+IN_PARALLEL = ["-n", "auto", "--maxprocesses", "4", "--dist", "loadfile"]
 WITHOUT_WINDOW = {"import", "export", "advise", "bench", "-h", "--help", "--version"}
 
 
@@ -144,7 +145,7 @@ def main(arguments: list[str]) -> int:
     if first == "test":
         install(ROOT, VENV, {"train", "dev"})
         require_qt_libraries(VENV, "offscreen")
-        return subprocess.run([python, "-m", "pytest", *arguments[1:]], cwd=ROOT).returncode
+        return subprocess.run([python, "-m", "pytest", *(arguments[1:] or IN_PARALLEL)], cwd=ROOT).returncode
     if first == "trainer":
         install(ROOT, VENV, {"train"})
         return subprocess.run([python, "-m", "trainer", *arguments[1:]]).returncode

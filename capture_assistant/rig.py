@@ -47,7 +47,7 @@ class Setting(Mapping[str, str]):
     def short(self) -> str:
         """For a caption or a table. A word says which axis it belongs to; a number does not."""
         levels = (level if level[:1].isalpha() else f"{axis} {level}" for axis, level in self._levels.items())
-        return ", ".join(map(plain, levels)) or "any setting"
+        return ", ".join(map(plain, levels)) or "no setting"
 
     @classmethod
     def __get_pydantic_core_schema__(cls, _source: Any, _handler: GetCoreSchemaHandler) -> CoreSchema:

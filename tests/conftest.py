@@ -13,6 +13,8 @@ from capture_assistant.model.file import read_model
 from capture_assistant.project.importing import import_folder
 
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
+if "PYTEST_XDIST_WORKER" in os.environ:  # each worker has a core, and torch's threads would spin on the others'
+    os.environ["OMP_NUM_THREADS"] = "1"
 
 
 @pytest.fixture(autouse=True)

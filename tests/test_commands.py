@@ -46,6 +46,8 @@ def test_from_a_folder_to_advice(tmp_path):
         ([TRAINER, "train", "gone"], "does not exist"),
         ([TRAINER, "train", "empty", "--retake-budget", "7"], "--retake-budget"),
         ([TRAINER, "train", "empty", "--out", "one"], "is a folder"),
+        ([TRAINER, "train", "empty", "--look", "zoom=2x:nearer"], "where the look is unchanged, far"),
+        ([TRAINER, "reproduce", "recourse", "--out", "one/0.png"], "is a file"),
         ([TRAINER, "evaluate", DEMO_MODEL, "one"], "has one of the model's labels"),
     ],
 )

@@ -30,3 +30,13 @@ def test_version_1_of_the_project_the_run_and_the_model(tmp_path):
     verdict = advisor.new_case().add(project.path_of(shot.file), shot.setting)
     assert (advisor.model_id, verdict.status) == (stored["model_id"], stored["status"])
     assert verdict.probabilities == pytest.approx(json.loads(stored["probabilities"]), abs=1e-3)
+
+
+def test_version_2_of_the_model(tmp_path):
+    """A pair of ResNets that sees no colour, with hidden layers in its recommender, trained on simulated settings."""
+    shutil.unpack_archive(ROOT / "tests/fixtures/model-2.zip", tmp_path)
+    expected = json.loads((tmp_path / "expected.json").read_text())
+    advisor, shot = Advisor.load(tmp_path / "scratch.model", "cpu"), (tmp_path / "shot.png", expected["setting"])
+    assert advisor.model_id == expected["id"]
+    assert advisor._read(*shot).logits == pytest.approx(expected["logits"], abs=1e-3)
+    assert advisor._read(*shot).level_scores == pytest.approx(expected["level_scores"], abs=1e-3)

@@ -6,23 +6,30 @@ import json
 import os
 import sys
 import zipfile
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal, cast, get_args
 
 import typer
 from pydantic import ValidationError
 
 from capture_assistant.errors import TrainingError, cause
 from capture_assistant.jobs.launcher import can_train
-from capture_assistant.jobs.options import DEFAULT_BACKBONE, Options, Recipe
-from capture_assistant.jobs.runs import describe_promise
+from capture_assistant.jobs.options import DEFAULT_BACKBONE, EPOCHS, Colour, Options, Recipe
+from capture_assistant.jobs.runs import caveats, describe_promise
 from capture_assistant.jobs.terminal import new_program, progress_bars, run_program
 from capture_assistant.model.engine import EngineChoice
 from capture_assistant.model.file import read_model, write_model
 from capture_assistant.model.manifest import PolicyName, Results
+from capture_assistant.simulation import Look, Looks
 from trainer.job import run_job
 
 program = new_program("Train and evaluate Capture Assistant's models.")
+reproduce = new_program("Run a paper's experiments.")
+program.add_typer(reproduce, name="reproduce")
+
+_USUAL_EPOCHS = ", ".join(f"{count} for {recipe}" for recipe, count in EPOCHS.items())
+_LOOKS = f"{', '.join(get_args(Look)[:-1])} or {get_args(Look)[-1]}"
 
 Device = Annotated[EngineChoice, typer.Option(help="Where the backbone runs.")]
 
@@ -34,10 +41,20 @@ def train(
     seed: Annotated[int, typer.Option(help="The same seed and captures give the same model.")] = 0,
     retake_budget: Annotated[float, typer.Option(help="Mean retakes per case to plan for, 0 to 3.")] = 0.5,
     max_error: Annotated[float, typer.Option(help="Share of accepted cases that may be wrong.")] = 0.05,
-    recipe: Annotated[Recipe, typer.Option(help="quick: small heads on a frozen backbone.")] = "quick",
+    recipe: Annotated[
+        Recipe,
+        typer.Option(help="quick: heads on a frozen backbone. finetune: its last blocks too. scratch: the paper's."),
+    ] = "quick",
+    epochs: Annotated[int | None, typer.Option(help=f"Passes over the captures. [default: {_USUAL_EPOCHS}]")] = None,
     backbone: Annotated[str, typer.Option(help="A Hugging Face name, a folder, or tiny.")] = DEFAULT_BACKBONE,
     policy: Annotated[PolicyName, typer.Option(help="paper: one retake, which replaces the first shot.")] = "auto",
     device: Device = "auto",
+    colour: Annotated[Colour, typer.Option(help="Show it to the network. auto: small projects try.")] = "auto",
+    simulate: Annotated[bool, typer.Option(help="Simulate settings on the captures that have none.")] = True,
+    look: Annotated[
+        list[str] | None,
+        typer.Option(metavar="AXIS=LEVEL:LOOK", help=f"Simulate a level of your rig as {_LOOKS}."),
+    ] = None,
     label_limit: Annotated[
         list[str] | None,
         typer.Option(metavar="LABEL=SHARE", help="Share of a label's cases that may be accepted as another."),
@@ -52,7 +69,11 @@ def train(
             retake_budget=retake_budget,
             max_error=max_error,
             recipe=recipe,
+            epochs=epochs,
             backbone=backbone,
+            colour=colour,
+            simulate=simulate,
+            looks=_looks(look or []),
             policy=policy,
             device=device,
             label_limits=_label_limits(label_limit or []),
@@ -70,9 +91,10 @@ def train(
     with progress_bars() as report:
         model, run = pipeline.train(project, options, Watch(report))
     write_model(model, out)
-    print(f"Wrote {out} (model {model.id[:6]}). Cross-validated on the project's own specimens:")
+    method = "Cross-validated on" if recipe == "quick" else "On a held-out quarter of"
+    print(f"Wrote {out} (model {model.id[:6]}). {method} the project's own specimens:")
     print(describe(run.held_out))
-    print(describe_promise(run.promise, max_error))
+    print(describe_promise(run.promise, max_error), *caveats(run.training), sep="\n")
     if run.test:
         print(f"On the test set:\n{describe(run.test)}")
 
@@ -91,6 +113,30 @@ def evaluate(
     with progress_bars() as report:
         results = scoring.evaluate(read_model(model), folder, device, report, lambda text: print(text, file=sys.stderr))
     print(json.dumps(results.model_dump()) if as_json else describe(results))
+
+
+@reproduce.command()
+def recourse(
+    out: Annotated[Path, typer.Option(help="The folder for the report, its tables and its figures.")],
+    data: Annotated[Path | None, typer.Option(help="An import folder. [default: the virtual bench]")] = None,
+    size: Annotated[Literal["small", "paper"], typer.Option(help="small: for two cores. paper: for a GPU.")] = "small",
+    seeds: Annotated[int | None, typer.Option(min=1, help="In place of the size's.")] = None,
+    epochs: Annotated[int | None, typer.Option(min=1, help="In place of the size's.")] = None,
+    device: Device = "auto",
+) -> None:
+    """RecourseNet's Table 3 and Figures 4 to 8, with networks trained from scratch."""
+    if out.is_file():
+        raise TrainingError(f"{out} is a file; give --out the name of a folder.")
+    _require_writable_folder(out, "the report")
+    _require_train_extra()
+    from trainer.reproductions.recourse import experiments
+    from trainer.reproductions.recourse.data import SIZES
+
+    usual = SIZES[size]
+    chosen = replace(usual, seeds=seeds or usual.seeds, epochs=epochs or usual.epochs)
+    with progress_bars() as report:
+        text = experiments.reproduce(out, data, chosen, device, report)
+    print(f"{text}\nWrote {out / 'report.md'}, with its figures and their numbers beside it.")
 
 
 @program.command()
@@ -133,17 +179,30 @@ def _label_limits(pairs: list[str]) -> dict[str, float]:
     return limits
 
 
+def _looks(triples: list[str]) -> Looks:
+    looks: Looks = {}
+    for triple in triples:
+        pair, _, look = triple.rpartition(":")
+        axis, _, level = pair.partition("=")
+        if not level or look not in get_args(Look):
+            raise TrainingError(f"--look takes AXIS=LEVEL:LOOK, where the look is {_LOOKS}, and not '{triple}'.")
+        looks.setdefault(axis, {})[level] = cast(Look, look)
+    return looks
+
+
 def _require_writable(out: Path) -> None:
     """Found out before the run, not after it."""
     if out.is_dir():
         raise TrainingError(f"{out} is a folder; give --out the name of a file.")
     if out.is_file() and out.stat().st_size and out.suffix != ".model" and not zipfile.is_zipfile(out):
         raise TrainingError(f"{out} exists and is not a model, so give --out another name.")
-    nearest = next(folder for folder in out.absolute().parents if folder.exists())
+    _require_writable_folder(out.absolute().parent, f"the model {out.name}")
+
+
+def _require_writable_folder(folder: Path, what: str) -> None:
+    nearest = next(each for each in (folder, *folder.absolute().parents) if each.exists())
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-        raise TrainingError(
-            f"Cannot write the model to {out}, because {nearest} is not a folder that can be written to."
-        )
+        raise TrainingError(f"Cannot write {what} to {folder}: {nearest} is not a folder that can be written to.")
 
 
 def _require_train_extra() -> None:

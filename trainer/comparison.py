@@ -16,6 +16,8 @@ from capture_assistant.jobs.runs import Run, RunStore
 from capture_assistant.model.file import Model
 from capture_assistant.project.project import Project
 from trainer.data.dataset import Dataset
+from trainer.data.duplicates import with_twins
+from trainer.data.simulating import with_simulated_settings
 from trainer.evaluation.cases import Played, summarise
 from trainer.evaluation.resampling import Resampler
 from trainer.evaluation.scoring import play_model
@@ -39,6 +41,7 @@ def compare(request: Comparison, watch: Watch) -> str:
     runs = [store.run(run_id) for run_id in request.runs]
     with Project(request.project) as project:
         everything = Dataset.of_project(project)
+    everything = with_twins(everything, project.folder, watch.report)
     used = [store.labels(run.id) for run in runs]
     unseen = everything.subset(
         ~everything.related_to([any(each.id in ids for ids in used) for each in everything.examples])
@@ -47,6 +50,9 @@ def compare(request: Comparison, watch: Watch) -> str:
         raise TrainingError(
             "Too few labelled specimens are new to both runs; set a test set aside before training, or import more."
         )
+    # Both are played on the same cases, so settings are simulated as for the later run that did simulate them.
+    simulating = [run.options for run in runs if run.training and run.training.simulated_settings]
+    unseen = with_simulated_settings(unseen, simulating[-1]) if simulating else unseen
 
     played: list[list[list[Played]]] = []
     for run, labels in zip(runs, used, strict=True):
@@ -72,9 +78,11 @@ def _as_trained(everything: Dataset, labels: dict[str, str]) -> Dataset:
 def _models(project: Project, run: Run, dataset: Dataset, seeds: int, watch: Watch) -> Iterator[Model]:
     model = project.models.load(run.model_id)
     yield model
-    for further in range(1, seeds):
-        options = run.options.model_copy(update={"seed": run.options.seed + further})
-        yield fit_model(project.folder, dataset, model.backbone, options, _prefixed(watch, f"seed {options.seed}"))[0]
+    start = model.backbone if run.options.recipe == "quick" else None  # the other recipes have changed theirs
+    simulate = model.manifest.training.simulated_settings
+    for seed in range(run.options.seed + 1, run.options.seed + seeds):
+        options = run.options.model_copy(update={"seed": seed, "simulate": simulate})
+        yield fit_model(project.folder, dataset, options, _prefixed(watch, f"seed {seed}"), start)[0]
 
 
 def _prefixed(watch: Watch, name: str) -> Watch:

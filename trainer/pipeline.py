@@ -19,28 +19,33 @@ from capture_assistant.project.project import Project
 from capture_assistant.rig import join_words
 from trainer.backbones import load_backbone
 from trainer.data.dataset import Dataset
-from trainer.data.features import cache_file, extract
+from trainer.data.duplicates import with_twins
+from trainer.data.features import features_of
+from trainer.data.simulating import with_simulated_settings
 from trainer.evaluation.baselines import curves
 from trainer.evaluation.breakdowns import breakdowns
 from trainer.evaluation.cases import Played, summarise
 from trainer.evaluation.scoring import play_model
 from trainer.evaluation.walks import sample
 from trainer.evaluation.watch import Watch
-from trainer.recourse.stages import Trained, train_stages
+from trainer.networks import recipes
+from trainer.parallel import one_thread_per_fit
+from trainer.recourse.colour import with_colour_chosen
+from trainer.recourse.quick import learn_heads
+from trainer.recourse.stages import Learned, Trained, fit_policy
 
 
 def train(folder: Path, options: Options, watch: Watch) -> tuple[Model, Run]:
     """The model is kept in the project, with a record of the run. The catalogue is only read."""
     with Project(folder) as project:
-        dataset, test_set = Dataset.of_project(project).training_and_test()
+        everything = Dataset.of_project(project)
+    dataset, test_set = with_twins(everything, project.folder, watch.report).training_and_test()
     dataset.require_trainable()
     _require_known_labels(dataset, options)
 
-    watch.report(Progress("Loading the backbone", 0, 1))
-    backbone = load_backbone(options.backbone)
-    watch.report(Progress("Loading the backbone", 1, 1))
-    model, trained = fit_model(project.folder, dataset, backbone, options, watch)
-    _plot(trained, dataset, options, watch)
+    model, trained = fit_model(project.folder, dataset, options, watch)
+    _plot(trained, options, watch)
+    test_set = with_simulated_settings(test_set, options)
     tested = play_model(model, test_set, options.device, project.folder, watch.report) if len(test_set) else []
 
     run = Run(
@@ -52,8 +57,12 @@ def train(folder: Path, options: Options, watch: Watch) -> tuple[Model, Run]:
         held_out=model.manifest.held_out,
         test=summarise(tested) if tested else None,
         promise=trained.promise,
+        training=model.manifest.training,
     )
-    predictions = [*_predictions(trained.held_out, dataset, test=False), *_predictions(tested, test_set, test=True)]
+    predictions = [
+        *_predictions(trained.cases, trained.learned.held_out, test=False),
+        *_predictions(tested, test_set, test=True),
+    ]
     project.models.add(model)
     labels = {example.id: example.label for example in dataset.examples}
     RunStore(project.folder).add(run, labels, predictions, list(watch.charts.values()))
@@ -61,32 +70,50 @@ def train(folder: Path, options: Options, watch: Watch) -> tuple[Model, Run]:
 
 
 def fit_model(
-    folder: Path, dataset: Dataset, backbone: Backbone, options: Options, watch: Watch
+    folder: Path, dataset: Dataset, options: Options, watch: Watch, start: Backbone | None = None
 ) -> tuple[Model, Trained]:
-    """It writes nothing but the project's feature cache."""
-    engine = open_engine(backbone, options.device)
-    features = extract(dataset.examples, engine, backbone.size, cache_file(folder, backbone, engine), watch.report)
-    trained = train_stages(dataset, features, backbone.spec, options, watch)
+    """It writes nothing but the project's cache. ``start`` stands in for the backbone that the options name."""
+    dataset = with_simulated_settings(dataset, options)
+    with one_thread_per_fit():
+        backbone, learned = _learn(folder, dataset, options, watch, start)
+        trained = fit_policy(learned, options, watch)
+    choices = learned.choices | {"grey": float(backbone.spec.preprocessing.grey)}
     manifest = Manifest(
         labels=dataset.labels,
         rig=dataset.rig,
         backbone=backbone.spec,
-        quality=trained.quality,
+        quality=learned.quality,
         policy=trained.policy.spec,
         promise=trained.promise,
-        held_out=summarise(trained.held_out),
-        training=_provenance(dataset, options, trained.choices),
+        held_out=summarise(trained.cases),
+        training=_provenance(dataset, options, choices),
     )
-    heads = trained.heads.to_tensors() | trained.policy.tables.to_tensors()
-    return Model.assemble(manifest, backbone, heads, make_check(engine, backbone.size)), trained
+    heads = learned.heads.to_tensors() | trained.policy.tables.to_tensors()
+    check = make_check(open_engine(backbone, options.device), backbone.size)
+    return Model.assemble(manifest, backbone, heads, check), trained
 
 
-def _plot(trained: Trained, dataset: Dataset, options: Options, watch: Watch) -> None:
+def _learn(
+    folder: Path, dataset: Dataset, options: Options, watch: Watch, start: Backbone | None
+) -> tuple[Backbone, Learned]:
+    if options.recipe == "scratch":
+        return recipes.scratch(folder, dataset, recipes.SCRATCH.seeing(grey=options.colour == "off"), options, watch)
+    watch.report(Progress("Loading the backbone", 0, 1))
+    backbone = start or load_backbone(options.backbone)
+    watch.report(Progress("Loading the backbone", 1, 1))
+    backbone = with_colour_chosen(backbone, dataset, folder, options, watch.report)
+    if options.recipe == "finetune":
+        return recipes.finetune(folder, dataset, backbone, options, watch)
+    features = features_of(dataset.examples, backbone, open_engine(backbone, options.device), folder, watch.report)
+    return backbone, learn_heads(dataset, features, backbone.spec, options, watch)
+
+
+def _plot(trained: Trained, options: Options, watch: Watch) -> None:
     watch.report(Progress("Playing the baselines", 0, 1))
-    for chart in breakdowns(trained.policy, trained.held_out):
+    for chart in breakdowns(trained.policy, trained.cases):
         watch.show(chart)
-    starts = sample([case.start for case in trained.held_out], options.seed)
-    for curve in curves(trained.policy, starts, dataset.groups, options.retake_budget, options.seed):
+    starts = sample([case.start for case in trained.cases], options.seed)
+    for curve in curves(trained.policy, starts, trained.learned.held_out.groups, options.retake_budget, options.seed):
         watch.show(curve)
     watch.report(Progress("Playing the baselines", 1, 1))
 
@@ -104,8 +131,10 @@ def _provenance(dataset: Dataset, options: Options, choices: dict[str, float]) -
         retake_budget=options.retake_budget,
         max_error=options.max_error,
         specimens=int(dataset.specimens.max()) + 1,
-        captures=len(dataset),
+        captures=len({example.id for example in dataset.examples}),
         simulated=any(example.simulated for example in dataset.examples),
+        simulated_settings=any(example.looks for example in dataset.examples),
+        unnamed=not all(example.named for example in dataset.examples),
         data_hash=dataset.hash,
         choices=choices,
     )
@@ -115,6 +144,7 @@ def _predictions(cases: Sequence[Played], dataset: Dataset, *, test: bool) -> li
     return [
         Prediction(
             captures=[dataset.examples[row].id for row in case.rows],
+            looks=dataset.examples[case.start.row].looks,
             test=test,
             truth=case.start.label,
             first_label=case.first.label,

@@ -75,15 +75,18 @@ class Advisor:
 
 
 def rule_of(model: Model, rig: Rig | None = None) -> tuple[Heads, Policy]:
-    """All of a model above its backbone. On a station's own rig it advises only what that rig can reach."""
+    """All of a model above its backbone. On a station's own rig it advises only what that rig can reach.
+
+    A model without axes fits any rig, and advises no change of setting.
+    """
     trained = model.manifest.rig
     rig = rig or trained
-    if set(rig.names) != set(trained.names):
+    if trained.axes and set(rig.names) != set(trained.names):
         theirs, ours = (join_words(each.names) or "none" for each in (trained, rig))
         raise ModelError(f"The model does not fit this project: its axes are {theirs}, and the project's are {ours}.")
     reachable = set(rig.settings)
     shared = np.array([setting in reachable for setting in trained.settings])
-    if not shared.any():
+    if trained.axes and not shared.any():
         raise ModelError("The model does not fit this project: it knows none of the settings that the rig can reach.")
     try:
         heads, tables = Heads.from_tensors(model.heads), Tables.from_tensors(model.heads)

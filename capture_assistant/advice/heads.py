@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,13 +40,17 @@ class Familiarity:
 @dataclass(frozen=True, eq=False)
 class Heads:
     classifier: Linear  # of the features
-    recommender: Linear  # of the features, followed by the setting's code
+    recommender: Linear  # of the features, followed by the setting's code; or of the last hidden layer
     familiarity: Familiarity
+    hidden: tuple[Linear, ...] = ()  # the recommender's layers before its last, each with a ReLU
 
     def read(self, features: Floats, setting: Setting, code: Floats, fault: str | None) -> Shot:
         if fault is None and not self.familiarity.distance(features) <= self.familiarity.limit:
             fault = UNFAMILIAR
-        return Shot(setting, self.classifier(features), self.recommender(np.r_[features, code]), fault)
+        inputs = np.r_[features, code]
+        for layer in self.hidden:
+            inputs = np.maximum(layer(inputs), 0)
+        return Shot(setting, self.classifier(features), self.recommender(inputs), fault)
 
     def to_tensors(self) -> Tensors:
         tensors = {
@@ -58,12 +63,15 @@ class Heads:
             "familiarity.scale": self.familiarity.scale,
             "familiarity.limit": np.array([self.familiarity.limit]),
         }
+        for index, layer in enumerate(self.hidden):
+            tensors |= {f"hidden.{index}.weight": layer.weight, f"hidden.{index}.bias": layer.bias}
         return {name: np.ascontiguousarray(values, np.float32) for name, values in tensors.items()}
 
     @classmethod
     def from_tensors(cls, tensors: Tensors) -> Heads:
-        classifier, recommender = (
-            Linear(tensors[f"{n}.weight"], tensors[f"{n}.bias"]) for n in ("classifier", "recommender")
+        layers = itertools.takewhile(lambda n: f"{n}.weight" in tensors, map("hidden.{}".format, itertools.count()))
+        classifier, recommender, *hidden = (
+            Linear(tensors[f"{n}.weight"], tensors[f"{n}.bias"]) for n in ("classifier", "recommender", *layers)
         )
         mean, scale, directions, limit = (tensors[f"familiarity.{n}"] for n in ("mean", "scale", "directions", "limit"))
-        return cls(classifier, recommender, Familiarity(mean, scale, directions, float(limit[0])))
+        return cls(classifier, recommender, Familiarity(mean, scale, directions, float(limit[0])), tuple(hidden))

@@ -8,12 +8,14 @@ from pathlib import Path
 
 from capture_assistant.devices.camera import Frame, Prop, Scene
 from capture_assistant.errors import CaptureAssistantError, DeviceError
+from capture_assistant.media.looks import render
 from capture_assistant.media.pictures import read_picture
 from capture_assistant.project.exporting import entries_of
 from capture_assistant.project.folders import Entry, read_folder
 from capture_assistant.project.project import Project, is_project
 from capture_assistant.project.records import Origin
 from capture_assistant.rig import Rig
+from capture_assistant.simulation import usual_looks
 
 
 class ReplayCamera:
@@ -54,15 +56,20 @@ class ReplayCamera:
         prop = Prop(entries[0].specimen or entries[0].name, next((each.label for each in entries if each.label), None))
         # A photograph under another setting must never stand in: it would be stored under the wrong one.
         entry = next((each for each in entries if each.setting == scene.setting), None)
+        # One that has no setting is altered as it was for training, so that a simulated rig can be tried out.
+        looks = usual_looks(scene.setting) if entry is None else None
+        if looks:
+            entry = next((each for each in entries if not each.setting), None)
         if entry is None:
             example = entries[0].setting.short()
             raise DeviceError(
                 f"{prop.name} was not photographed under this setting; choose another, such as ({example})."
             )
         try:
-            return Frame(read_picture(entry.path), scene, prop)
+            picture = read_picture(entry.path)
         except CaptureAssistantError as error:
             raise DeviceError(str(error)) from error
+        return Frame(render(picture, looks, min(picture.shape[:2])) if looks else picture, scene, prop)
 
 
 def _labels_in_turn(entries: list[Entry]) -> list[list[Entry]]:

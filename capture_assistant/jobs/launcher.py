@@ -19,7 +19,7 @@ from capture_assistant.jobs.requests import REQUESTS, STOP, Request
 
 CANCELLED = "Cancelled."
 
-_TRAIN_EXTRA = ("trainer", "torch", "sklearn", "scipy", "threadpoolctl", "huggingface_hub")
+_TRAIN_EXTRA = ("trainer", "torch", "sklearn", "scipy", "threadpoolctl", "huggingface_hub", "matplotlib")
 _FLAGS = 0
 if sys.platform == "win32":
     _FLAGS = subprocess.CREATE_NO_WINDOW | subprocess.BELOW_NORMAL_PRIORITY_CLASS

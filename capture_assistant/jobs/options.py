@@ -9,12 +9,15 @@ from pydantic import BaseModel, ConfigDict, Field
 from capture_assistant.advice.policy import MOST_RETAKES
 from capture_assistant.model.engine import EngineChoice
 from capture_assistant.model.manifest import PolicyName
+from capture_assistant.simulation import Looks
 
 DEFAULT_BACKBONE = "facebook/dinov2-small"
 LEAST_PER_LABEL = 2  # specimens, so that a label can be learned from one and checked on another
 LEAST_SPECIMENS = 6
+EPOCHS = {"finetune": 6, "scratch": 48}
 
-Recipe = Literal["quick"]
+Recipe = Literal["quick", "finetune", "scratch"]
+Colour = Literal["auto", "on", "off"]
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -25,7 +28,11 @@ class Options(BaseModel):
     retake_budget: float = Field(default=0.5, ge=0, le=MOST_RETAKES)  # mean retakes per case
     max_error: Share = 0.05  # among accepted cases
     recipe: Recipe = "quick"
+    epochs: int | None = Field(default=None, ge=1, le=10_000)  # None: as in EPOCHS
     backbone: str = DEFAULT_BACKBONE
+    colour: Colour = "auto"  # whether the network is shown it
+    simulate: bool = True  # settings, on the captures that have none
+    looks: Looks = {}  # how the levels of the project's own rig are simulated
     policy: PolicyName = "auto"
     device: EngineChoice = "auto"
     label_limits: dict[str, Share] = {}  # the share of a label's cases that may be accepted as another

@@ -15,7 +15,8 @@ from capture_assistant.errors import ProjectError, cause
 from capture_assistant.files import write_atomically
 from capture_assistant.jobs.charts import AnyChart, Plain
 from capture_assistant.jobs.options import Options
-from capture_assistant.model.manifest import ASSURANCE, Promise, Results
+from capture_assistant.model.manifest import ASSURANCE, Promise, Provenance, Results
+from capture_assistant.simulation import Look
 
 Stored = TypeVar("Stored")
 
@@ -27,13 +28,15 @@ class Run(Plain):
     model_id: str
     options: Options
     stopped_early: bool = False
-    held_out: Results  # cross-validated
+    held_out: Results  # of the training specimens, each judged by a classifier that did not learn from it
     test: Results | None = None  # on the specimens that were set aside
     promise: Promise
+    training: Provenance | None = None  # older records lack it
 
 
 class Prediction(Plain):
     captures: list[str]  # IDs, in the order of the shots
+    looks: tuple[Look, ...] = ()  # what was done to the first capture, if its setting was simulated
     test: bool  # of the test set; otherwise out of fold
     truth: str
     first_label: str
@@ -49,6 +52,20 @@ def describe_promise(promise: Promise, max_error: float) -> str:
     if promise.specimens_needed is None:
         return f"{limit} is estimated, not guaranteed; at this accuracy, no number of specimens would guarantee it."
     return f"{limit} is estimated, not guaranteed; a guarantee needs about {promise.specimens_needed:,} specimens."
+
+
+def caveats(training: Provenance | None) -> list[str]:
+    """What a reader of the figures must know."""
+    if training is None:
+        return []
+    sentences = {
+        "Trained and scored on simulated settings; real retakes may differ.": training.simulated_settings,
+        "Some captures name no specimen: near duplicates were kept together, but the figures may be optimistic.": (
+            training.unnamed
+        ),
+        "The model ignores colour.": bool(training.choices.get("grey")),
+    }
+    return [sentence for sentence, holds in sentences.items() if holds]
 
 
 _RUN, _CHARTS = TypeAdapter(Run), TypeAdapter(list[AnyChart])

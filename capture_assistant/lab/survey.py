@@ -11,6 +11,7 @@ from capture_assistant.jobs.charts import Grid
 from capture_assistant.jobs.options import LEAST_PER_LABEL
 from capture_assistant.project.records import Capture
 from capture_assistant.rig import Rig, Setting, counted, join_words, plain
+from capture_assistant.simulation import looks_for
 
 _COMFORTABLE = 20  # specimens of a label
 _THIN = 3  # specimens under a setting
@@ -35,12 +36,14 @@ class Survey:
     labels: tuple[str, ...]
     sources: tuple[Source, ...]
     coverage: Grid | None
+    rig: Rig
+    without_setting: int = 0  # captures
 
     @classmethod
     def of(cls, rig: Rig, captures: Sequence[Capture]) -> Survey:
         labelled = [capture for capture in captures if capture.specimen.label]
         if not labelled:
-            return cls("No labelled captures yet.", ("Import a folder of captures to begin.",), (), (), None)
+            return cls("No labelled captures yet.", ("Import a folder of captures to begin.",), (), (), None, rig)
         sources = _sources(labelled)
         aside = {each for source in sources if source.set_aside for each in source.specimen_ids}
         training = [capture for capture in labelled if capture.specimen.id not in aside]
@@ -54,7 +57,8 @@ class Survey:
             *_about_settings(rig, training),
             *_about_method(training, bool(aside)),
         ]
-        return cls(summary, tuple(advice), labels, sources, _coverage(rig, labels, training))
+        without_setting = sum(not capture.setting for capture in labelled)
+        return cls(summary, tuple(advice), labels, sources, _coverage(rig, labels, training), rig, without_setting)
 
     def random_test_set(self, seed: int | None = None) -> set[Source]:
         """A fifth of each label's sources, so long as enough are left to train on."""
@@ -84,14 +88,15 @@ def _sources(labelled: Sequence[Capture]) -> tuple[Source, ...]:
 
 def _coverage(rig: Rig, labels: tuple[str, ...], training: Sequence[Capture]) -> Grid:
     cells = Counter((setting, label) for setting, label, _ in _views(training))
+    settings = dict.fromkeys([*rig.settings, *(setting for setting, _ in cells if not setting)])
     return Grid(
         key="coverage",
         title="Specimens to train on, by label and setting",
         x_label="Label",
         y_label=rig.heading(),
         columns=list(labels),
-        rows=[setting.short() for setting in rig.settings],
-        values=[[cells[setting, label] for label in labels] for setting in rig.settings],
+        rows=[setting.short() for setting in settings],
+        values=[[cells[setting, label] for label in labels] for setting in settings],
     )
 
 
@@ -110,9 +115,11 @@ def _about_labels(labels: tuple[str, ...], training: Sequence[Capture]) -> Itera
 
 
 def _about_settings(rig: Rig, training: Sequence[Capture]) -> Iterator[str]:
-    if not rig.axes:
-        yield "These captures have no settings, so a model will have no retake to advise."
+    if not any(capture.setting for capture in training) and (not rig.axes or looks_for(rig, {})):
+        yield "These captures have no settings, so zoom, illumination and contrast are simulated. Real ones are better."
         return
+    if (unknown := sum(not capture.setting for capture in training)) and not looks_for(rig, {}):
+        yield f"Without a setting: {counted(unknown, 'capture')}. Simulated settings lets them teach the advice too."
     views = _views(training)
     counts = Counter(setting for setting, _, _ in views)
     if thin := sorted((setting for setting in rig.settings if counts[setting] < _THIN), key=counts.__getitem__):
@@ -124,7 +131,7 @@ def _about_settings(rig: Rig, training: Sequence[Capture]) -> Iterator[str]:
 
 def _about_method(training: Sequence[Capture], has_test_set: bool) -> Iterator[str]:
     if any(not capture.specimen.name for capture in training):
-        yield "Some captures name no specimen. If two show the same thing, the figures will be too good."
+        yield "Some captures name no specimen. Near duplicates are kept together, but figures may be optimistic."
     if not has_test_set:
         yield "Set a test set aside now, to compare runs fairly later."
 

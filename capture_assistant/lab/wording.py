@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from capture_assistant.jobs.runs import Run, describe_promise
+from capture_assistant.jobs.runs import Run, caveats, describe_promise
 
 RUN_COLUMNS = ("Run", "Trained", "First shot", "With advice", "Balanced", "Retakes", "Accepted", "Test set", "Model")
 
@@ -22,7 +22,9 @@ def run_cells(number: int, run: Run, active_model: str | None) -> tuple[str, ...
 
 def run_details(number: int, run: Run) -> str:
     options = run.options
-    made = f"{options.backbone}, policy {options.policy}, seed {options.seed}, budget {options.retake_budget:g}"
+    network = "ResNet-18 from scratch" if options.recipe == "scratch" else f"{options.recipe} on {options.backbone}"
+    made = f"{network}, policy {options.policy}, seed {options.seed}, budget {options.retake_budget:g}"
     early = ", stopped early" if run.stopped_early else ""
-    cases = f"cross-validated on {run.held_out.specimens} specimens"
-    return f"Run {number}: {made}{early}; {cases}. {describe_promise(run.promise, options.max_error)}"
+    cases = f"{'cross-validated' if options.recipe == 'quick' else 'checked'} on {run.held_out.specimens} specimens"
+    promise = describe_promise(run.promise, options.max_error)
+    return " ".join([f"Run {number}: {made}{early}; {cases}.", promise, *caveats(run.training)])

@@ -6,7 +6,7 @@ name other files, and a faster engine speeds up every model that was ever saved.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated, Any, Literal
 
@@ -20,6 +20,9 @@ from capture_assistant.files import digest
 Floats = NDArray[np.floating[Any]]
 Tensors = dict[str, NDArray[Any]]
 Count = Annotated[int, Field(gt=0, le=8192)]
+
+# RGB rows times this are their luma (ITU-R BT.601) in all three channels.
+TO_GREY = np.outer([0.299, 0.587, 0.114], np.ones(3)).astype(np.float32)
 
 
 class Record(BaseModel):
@@ -53,11 +56,20 @@ class ResNetSpec(Record):
     peaks: bool = False
 
 
+class PairSpec(Record):
+    """Two ResNets that see the same picture, as in RecourseNet. Its features are the first's, then the second's."""
+
+    kind: Literal["pair"] = "pair"
+    classifier: ResNetSpec
+    recommender: ResNetSpec
+
+
 class Preprocessing(Record):
     fit: Literal["centre-square"] = "centre-square"
     size: int = Field(ge=16, le=2048)  # pixels
     mean: tuple[float, float, float] = (0.485, 0.456, 0.406)
     deviation: tuple[float, float, float] = (0.229, 0.224, 0.225)
+    grey: bool = False  # the network is shown no colour
 
     def scale_and_shift(self) -> tuple[Floats, Floats]:
         """For each channel, such that a grey level × scale + shift is the network's input."""
@@ -68,7 +80,11 @@ class Preprocessing(Record):
 class BackboneSpec(Record):
     name: str
     preprocessing: Preprocessing
-    network: VitSpec | ResNetSpec = Field(discriminator="kind")
+    network: VitSpec | ResNetSpec | PairSpec = Field(discriminator="kind")
+
+    def seeing(self, *, grey: bool) -> BackboneSpec:
+        """The same network, shown pictures with or without their colour."""
+        return self.model_copy(update={"preprocessing": self.preprocessing.model_copy(update={"grey": grey})})
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,6 +104,9 @@ class Backbone:
     @property
     def size(self) -> int:
         return self.spec.preprocessing.size
+
+    def seeing(self, *, grey: bool) -> Backbone:
+        return replace(self, spec=self.spec.seeing(grey=grey))
 
     def weights(self) -> Tensors:
         return {name: values.astype(np.float32) for name, values in safetensors.numpy.load(self.data).items()}

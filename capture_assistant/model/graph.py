@@ -9,7 +9,7 @@ import onnx
 from numpy.typing import ArrayLike
 from onnx import helper, numpy_helper
 
-from capture_assistant.model.backbone import Backbone, ResNetSpec, Tensors, VitSpec
+from capture_assistant.model.backbone import TO_GREY, Backbone, PairSpec, ResNetSpec, Tensors, VitSpec
 
 INPUT, OUTPUT = "pixels", "features"
 _FUSED = "com.microsoft"  # ONNX Runtime's own operators
@@ -49,16 +49,23 @@ def build(backbone: Backbone) -> bytes:
     graph = _Graph(backbone.weights())
     scale, shift = backbone.spec.preprocessing.scale_and_shift()
     x = graph.node("Cast", INPUT, to=onnx.TensorProto.FLOAT)
+    if backbone.spec.preprocessing.grey:
+        x = graph.node("MatMul", x, graph.constant(TO_GREY))
     x = graph.node("Add", graph.node("Mul", x, graph.constant(scale)), graph.constant(shift))
     x = graph.node("Transpose", x, perm=[0, 3, 1, 2])
-    network = backbone.spec.network
-    parts = _vit(graph, network, x) if isinstance(network, VitSpec) else _resnet(graph, network, x)
+    parts = _features(graph, backbone.spec.network, x)
 
     body = graph.model.graph
     body.node.extend([*graph.nodes, helper.make_node("Concat", parts, [OUTPUT], axis=1)])
     body.input.append(helper.make_tensor_value_info(INPUT, onnx.TensorProto.UINT8, ["n", *[backbone.size] * 2, 3]))
     body.output.append(helper.make_tensor_value_info(OUTPUT, onnx.TensorProto.FLOAT, ["n", "features"]))
     return bytes(graph.model.SerializeToString())
+
+
+def _features(graph: _Graph, spec: VitSpec | ResNetSpec | PairSpec, x: str) -> list[str]:
+    if isinstance(spec, PairSpec):
+        return _resnet(graph, spec.classifier, x, "classifier.") + _resnet(graph, spec.recommender, x, "recommender.")
+    return _vit(graph, spec, x) if isinstance(spec, VitSpec) else _resnet(graph, spec, x)
 
 
 def _vit(graph: _Graph, spec: VitSpec, x: str) -> list[str]:
@@ -92,17 +99,17 @@ def _vit(graph: _Graph, spec: VitSpec, x: str) -> list[str]:
     return parts
 
 
-def _resnet(graph: _Graph, spec: ResNetSpec, x: str) -> list[str]:
+def _resnet(graph: _Graph, spec: ResNetSpec, x: str, prefix: str = "") -> list[str]:
     def convolve(layer: str, norm: str, x: str, stride: int) -> str:
         kernel = graph.weights[f"{layer}.weight"]
         x = graph.node("Conv", x, graph.constant(kernel), strides=[stride] * 2, pads=[kernel.shape[-1] // 2] * 4)
         return graph.node("BatchNormalization", x, *graph.stored(norm, "weight", "bias", "running_mean", "running_var"))
 
-    x = graph.node("Relu", convolve("conv1", "bn1", x, 2))
+    x = graph.node("Relu", convolve(f"{prefix}conv1", f"{prefix}bn1", x, 2))
     x = graph.node("MaxPool", x, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
     for stage, blocks in enumerate(spec.blocks):
         for index in range(blocks):
-            block = f"layer{stage + 1}.{index}"
+            block = f"{prefix}layer{stage + 1}.{index}"
             stride = 2 if stage and not index else 1
             inner = graph.node("Relu", convolve(f"{block}.conv1", f"{block}.bn1", x, stride))
             inner = convolve(f"{block}.conv2", f"{block}.bn2", inner, 1)

@@ -11,7 +11,7 @@ from capture_assistant.model.backbone import BackboneSpec, Record
 from capture_assistant.rig import Rig
 
 FORMAT = "capture-assistant-model"
-VERSION = 1
+VERSION = 2  # it only adds to 1: every new field's default is what a model of version 1 did
 ASSURANCE = 0.9  # the probability with which a guaranteed error rate holds
 
 PolicyName = Literal["auto", "paper"]
@@ -65,6 +65,8 @@ class Provenance(Record):
     specimens: int
     captures: int
     simulated: bool  # some training captures were
+    simulated_settings: bool = False  # some captures had no setting, and were altered to look as if they had
+    unnamed: bool = False  # some captures named no specimen, so a split could keep together only near duplicates
     data_hash: str
     choices: dict[str, float] = {}  # what validation chose, for the record
 

@@ -10,9 +10,11 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
+from capture_assistant import simulation
 from capture_assistant.errors import MediaError, ProjectError, cause
 from capture_assistant.files import digest
 from capture_assistant.media.pictures import decode, read_bytes
+from capture_assistant.project.catalogue import Catalogue
 from capture_assistant.project.folders import RIG_FILE, Entry, Listing, read_folder
 from capture_assistant.project.merging import Merge
 from capture_assistant.project.project import CATALOGUE, Project, is_project
@@ -38,7 +40,7 @@ class ImportSummary:
         others = "".join(f"; {count} {what}" for what, count in counts.items() if count)
         axes = join_words([f"{axis.name} ({counted(len(axis.levels), 'level')})" for axis in self.rig.axes])
         rig = f"The rig has {counted(len(self.rig.settings), 'setting')} of {axes}."
-        no_rig = "The rig has no axes, so a model can accept or review but has no retake to advise."
+        no_rig = "The rig has no axes, so training will simulate zoom, illumination and contrast."
         return [f"Added {counted(self.added, 'capture')}{others}.", rig if axes else no_rig, *self.remarks]
 
 
@@ -69,7 +71,7 @@ def _import(project: Project, listing: Listing, on_progress: OnProgress | None) 
     catalogue = project.catalogue
     written: list[Path] = []
     with _only_import(project.folder):
-        rig = _rig_after(catalogue.rig(), listing)
+        rig = _rig_after(_binding_rig(catalogue, listing), listing)
         try:
             stored, skipped = _store_files(project, listing.entries, written, on_progress)
             with catalogue.transaction():
@@ -130,6 +132,14 @@ def _store_files(
     return stored, skipped
 
 
+def _binding_rig(catalogue: Catalogue, listing: Listing) -> Rig:
+    """The simulated rig only stands in for a real one, so it gives way to one while no capture uses it."""
+    rig = catalogue.rig()
+    if listing.axes and rig == simulation.RIG and not any(capture.setting for capture in catalogue.captures()):
+        return Rig()
+    return rig
+
+
 def _rig_after(current: Rig, listing: Listing) -> Rig:
     """The project's rig once it holds the listing."""
     if listing.rig is not None:
@@ -159,7 +169,7 @@ def _remarks(listing: Listing, rig: Rig) -> Iterator[str]:
     if listing.note_columns:
         yield f"Kept as notes, not as axes: {join_words(listing.note_columns)}."
     if not any(entry.specimen for entry in listing.entries):
-        yield "No specimen is named, so each picture is one; if some show the same thing, figures will be too good."
+        yield "No specimen is named, so each picture is one; if some show the same thing, figures may be optimistic."
     labels = sorted({entry.label for entry in listing.entries if entry.label})
     for names in (labels, *(axis.levels for axis in rig.axes)):
         spellings: dict[str, str] = {}

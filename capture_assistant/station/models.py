@@ -37,7 +37,7 @@ class ActiveModel:
 
     def offer(self, model: Model, rig: Rig, confirmed: bool) -> Advisor | None:
         """One that looks worse than the active model waits for ``settle``."""
-        rule_of(model, rig)  # one that does not fit is refused, and not merely doubted
+        rule_of(model, _rig_for(model, rig))  # one that does not fit is refused, and not merely doubted
         if self.status.id and self._manifest and not confirmed:
             doubt = reason_to_doubt(self._project, model, self.status.id, self._manifest)
             if doubt:
@@ -58,15 +58,25 @@ class ActiveModel:
 
     def _activate(self, model: Model, rig: Rig) -> Advisor:
         """Nothing changes until the model has proved that it fits the rig and runs."""
-        advisor = Advisor(model, self._engine, rig)
+        used = _rig_for(model, rig)
+        advisor = Advisor(model, self._engine, used)
         self._project.models.add(model)
+        if used != rig:
+            with self._project.catalogue.transaction():
+                self._project.catalogue.set_rig(used)
         record_activation(self._project, model)
         previous = next(reversed(self._project.catalogue.activated_models()[:-1]), None)
-        summary = f"Model {model.id[:6]} on {advisor.engine.upper()}"
+        simulated = ", simulated settings" if model.manifest.training.simulated_settings else ""
+        summary = f"Model {model.id[:6]} on {advisor.engine.upper()}{simulated}"
         self._manifest, self._known_runs = model.manifest, set()
         self.status = ModelStatus(model.id, summary, previous=previous, advice_only=advisor.advice_only)
         self.look_for_newer()
         return advisor
+
+
+def _rig_for(model: Model, rig: Rig) -> Rig:
+    """A project without axes takes on those that were simulated for the model, so that its advice can be followed."""
+    return model.manifest.rig if not rig.axes and model.manifest.training.simulated_settings else rig
 
 
 def active_model(project: Project) -> Model:

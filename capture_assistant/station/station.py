@@ -213,16 +213,19 @@ class Station:
         self._feed = Feed(camera, self._workflow.scene)
 
     def _load_active_model(self) -> None:
-        self._use(self._models.load(self._workflow.rig))
+        self._use(self._models.load(self._project.catalogue.rig()))
 
     def _offer(self, model: Model, confirmed: bool) -> None:
-        self._use(self._models.offer(model, self._workflow.rig, confirmed))
+        self._use(self._models.offer(model, self._project.catalogue.rig(), confirmed))
 
     def _settle_doubt(self, activate: bool) -> None:
-        self._use(self._models.settle(activate, self._workflow.rig))
+        self._use(self._models.settle(activate, self._project.catalogue.rig()))
 
     def _use(self, advisor: Advisor | None) -> None:
         if advisor:
             if self._workflow.step.shots and not self._workflow.decided:
                 self._notify("The model has changed, so this specimen's case starts again. Its shots are stored.")
+            if self._project.catalogue.rig_id() != self._workflow.rig_id:  # by an import, or for this model
+                self._workflow.end_case()
+                self._workflow = Workflow(self._project, self._workflow.scene.specimen)
             self._workflow.use(advisor)

@@ -10,7 +10,8 @@ from trainer.data.features import Features
 from trainer.data.splits import make_folds
 from trainer.evaluation.cases import summarise
 from trainer.evaluation.watch import Watch
-from trainer.recourse.stages import train_stages
+from trainer.recourse.quick import learn_heads
+from trainer.recourse.stages import fit_policy
 
 specimens = st.lists(
     st.tuples(st.integers(0, 3), st.integers(1, 5), st.sampled_from([None, *"pqrst"])), min_size=2, max_size=30
@@ -51,6 +52,7 @@ def test_knowing_the_specimens_by_sight_earns_nothing_in_the_held_out_figures():
     dataset = dataset_of([(n, n % 2, lamp) for n in range(60) for lamp in "abc"])
     values = rng.normal(size=(60, 200))[dataset.specimens] + rng.normal(0, 0.1, (180, 200))
     features = Features(values.astype(np.float32), [Quality(200, 20, 30)] * 180)
-    results = summarise(train_stages(dataset, features, TINY, Options(), Watch()).held_out)
+    learned = learn_heads(dataset, features, TINY, Options(), Watch())
+    results = summarise(fit_policy(learned, Options(), Watch()).cases)
     assert results.with_advice < 0.7
     assert results.accepted < 0.2

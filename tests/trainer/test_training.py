@@ -150,12 +150,6 @@ def test_specimens_may_have_any_number_of_captures_and_unknown_levels(bench_fold
     assert results.unavailable > 0
 
 
-def test_captures_without_settings_give_a_model_that_accepts_or_reviews(bench_folder, tmp_path):
-    rows = [{"file_name": row["file_name"], "label": row["label"]} for row in read_rows(bench_folder)[::3]]
-    model = train_tiny(project_from(bench_folder, rows, tmp_path))
-    assert Advisor(model, "cpu").new_case().add(bench_folder / rows[0]["file_name"], {}).status != "retake"
-
-
 def test_the_smallest_project_trains(tmp_path):
     import_folder(
         tmp_path / "project", write_folder(tmp_path / "in", [{"label": n % 2, "lamp": "on"} for n in range(6)])

@@ -9,9 +9,10 @@ from PySide6.QtWidgets import QFileDialog, QMessageBox
 
 from capture_assistant.jobs.options import Options
 from capture_assistant.model.file import read_model
+from capture_assistant.project.importing import import_folder
 from capture_assistant.station import opening
-from capture_assistant.ui.train import dialogs
-from tests.helpers import query, settle
+from capture_assistant.ui.train import dialogs, option_dialogs
+from tests.helpers import query, settle, write_folder
 from trainer.evaluation.watch import Watch
 from trainer.pipeline import train
 
@@ -39,7 +40,7 @@ def shown_view(qtbot, page, key):
 
 def use_tiny(qtbot, page):
     click(qtbot, page.new_run.advanced)
-    dialog = page.window().findChild(dialogs.AdvancedDialog)
+    dialog = page.window().findChild(option_dialogs.AdvancedDialog)
     dialog.backbone.setText("tiny")
     dialog.accept()
 
@@ -121,12 +122,29 @@ def test_a_worse_model_is_activated_only_after_a_warning_and_can_be_exported_and
 def test_the_dialogs_choices_reach_the_options(qtbot, open_window, project):
     page = train_page(qtbot, open_window(project))
     click(qtbot, page.new_run.limits)
-    dialog = page.window().findChild(dialogs.LabelLimitsDialog)
+    dialog = page.window().findChild(option_dialogs.LabelLimitsDialog)
     dialog.limits["cracked"].setValue(2)
     dialog.reviewed["stained"].setChecked(True)
     dialog.accept()
     page.new_run.max_error.setValue(10)
     expected = {"max_error": 0.1, "label_limits": {"cracked": 0.02}, "always_review": ("stained",)}
+    assert page.new_run.options() == Options(backbone="tiny", device="cpu", **expected)
+
+
+def test_a_recipe_and_the_looks_of_a_real_rig_can_be_chosen(qtbot, open_window, project, tmp_path):
+    import_folder(project, write_folder(tmp_path / "more", [{"label": "sound"}] * 2))
+    page = train_page(qtbot, open_window(project))
+    click(qtbot, page.new_run.advanced)
+    advanced = page.window().findChild(option_dialogs.AdvancedDialog)
+    assert (advanced.epochs.isEnabled(), advanced.backbone.isEnabled()) == (False, True)
+    advanced.recipe.setCurrentIndex(2)
+    assert (advanced.epochs.text(), advanced.backbone.isEnabled()) == ("the usual 48", False)
+    advanced.accept()
+    click(qtbot, page.new_run.simulation)
+    mapping = page.window().findChild(option_dialogs.SimulationDialog)
+    mapping.looks["lighting", "room"].setCurrentText("dimmer")
+    mapping.accept()
+    expected = {"recipe": "scratch", "looks": {"lighting": {"room": "dim"}}}
     assert page.new_run.options() == Options(backbone="tiny", device="cpu", **expected)
 
 

@@ -22,6 +22,7 @@ from capture_assistant.jobs.options import LEAST_PER_LABEL, LEAST_SPECIMENS
 from capture_assistant.model.backbone import Floats
 from capture_assistant.project.project import Project
 from capture_assistant.rig import Rig, Setting, join_words
+from capture_assistant.simulation import Look
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,14 @@ class Example:
     setting: Setting
     simulated: bool = False
     set_aside: bool = False
+    named: bool = True  # someone said which specimen or subject it shows
+    twin: str | None = None  # the same for captures that are near duplicates
+    looks: tuple[Look, ...] = ()  # what is done to the file's picture, where the setting is simulated
+
+    @property
+    def key(self) -> str:
+        """Names the picture that the network sees."""
+        return "+".join([self.digest, *(look for look in self.looks if look != "unchanged")])
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +67,7 @@ class Dataset:
                 capture.setting,
                 capture.provenance.origin == "simulated",
                 capture.specimen.set_aside is not None,
+                bool(capture.specimen.name or capture.specimen.subject),
             )
             for capture in captures
             if capture.specimen.label
@@ -66,6 +76,9 @@ class Dataset:
 
     def subset(self, keep: Flags) -> Dataset:
         return Dataset(self.rig, list(itertools.compress(self.examples, keep)))
+
+    def take(self, rows: Indices) -> Dataset:
+        return Dataset(self.rig, [self.examples[row] for row in rows])
 
     def related_to(self, marked: Sequence[bool]) -> Flags:
         """The marked captures, and all that a split must keep with them."""
@@ -92,9 +105,9 @@ class Dataset:
 
     @cached_property
     def groups(self) -> Indices:
-        """What a split must keep together: captures that share a specimen, a subject or their very bytes."""
+        """What a split must keep together: captures that share a specimen, a subject or their picture."""
         subjects = _numbered(each.subject or ("specimen", each.specimen) for each in self.examples)
-        files = _numbered(each.digest for each in self.examples) + subjects.max() + 1
+        files = _numbered(each.twin or each.digest for each in self.examples) + subjects.max() + 1
         links = coo_array((np.ones(len(self)), (subjects, files)), shape=(files.max() + 1,) * 2)
         return _numbered(connected_components(links, directed=False)[1][subjects])
 
@@ -116,7 +129,7 @@ class Dataset:
     def hash(self) -> str:
         """Of the captures, labels, settings and grouping. It holds no identifiers."""
         rows = zip(self.examples, self.specimens.tolist(), self.groups.tolist(), strict=True)
-        return digest(json.dumps([[e.digest, e.label, str(e.setting), *numbers] for e, *numbers in rows]).encode())
+        return digest(json.dumps([[e.key, e.label, str(e.setting), *numbers] for e, *numbers in rows]).encode())
 
     def require_trainable(self) -> None:
         if not self.examples:

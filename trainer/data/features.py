@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import astuple, dataclass
 from pathlib import Path
@@ -14,14 +13,14 @@ import numpy as np
 from capture_assistant.errors import TrainingError, cause
 from capture_assistant.files import digest
 from capture_assistant.jobs.events import Progress, Report
-from capture_assistant.media.pictures import Picture, prepare, read_picture
 from capture_assistant.media.quality import Quality, measure
 from capture_assistant.model.backbone import Backbone, Floats
 from capture_assistant.model.engine import Engine
 from trainer.data.dataset import Example
+from trainer.data.pixels import READING, batches
 
 _BATCH = {"cpu": 8, "cuda": 64}
-_REVISION = 1  # raise it when decoding, preprocessing or the quality measures change
+_REVISION = 1  # raise it when decoding, preprocessing, a simulated look or the quality measures change
 _QUALITY_COLUMNS = 3
 
 
@@ -36,17 +35,33 @@ def cache_file(project_folder: Path, backbone: Backbone, engine: Engine) -> Path
     return project_folder / "cache" / f"features-{key[:16]}.sqlite"
 
 
-def extract(examples: Sequence[Example], engine: Engine, size: int, cache: Path | None, report: Report) -> Features:
+def features_of(
+    examples: Sequence[Example],
+    backbone: Backbone,
+    engine: Engine,
+    project_folder: Path | None,
+    report: Report,
+    stage: str = READING,
+) -> Features:
+    """With a project's folder, its cache is used."""
+    cache = cache_file(project_folder, backbone, engine) if project_folder else None
+    return extract(examples, engine, backbone.size, cache, report, stage)
+
+
+def extract(
+    examples: Sequence[Example], engine: Engine, size: int, cache: Path | None, report: Report, stage: str
+) -> Features:
     """Each batch is cached as it is done, so an interrupted run loses little."""
-    paths = {example.digest: example.path for example in examples}
+    wanted = {example.key: example for example in examples}
     try:
         with closing(_open_cache(cache)) as db:
             rows = {
-                key: np.frombuffer(row, np.float32) for key, row in db.execute("SELECT * FROM rows") if key in paths
+                key: np.frombuffer(row, np.float32) for key, row in db.execute("SELECT * FROM rows") if key in wanted
             }
-            missing = [key for key in paths if key not in rows]
-            report(Progress("Reading captures", len(rows), len(paths)))
-            for keys, pictures in _batches(missing, paths, size, _BATCH[engine.name]):
+            missing = [example for key, example in wanted.items() if key not in rows]
+            report(Progress(stage, len(rows), len(wanted)))
+            for batch, pictures in batches(missing, size, _BATCH[engine.name]):
+                keys = [example.key for example in batch]
                 qualities = [astuple(measure(picture)) for picture in pictures]
                 fresh = dict(zip(keys, np.c_[engine.features(pictures), qualities].astype(np.float32), strict=True))
                 with db:
@@ -54,12 +69,12 @@ def extract(examples: Sequence[Example], engine: Engine, size: int, cache: Path 
                         "REPLACE INTO rows VALUES (?, ?)", [(key, row.tobytes()) for key, row in fresh.items()]
                     )
                 rows |= fresh
-                report(Progress("Reading captures", len(rows), len(paths)))
+                report(Progress(stage, len(rows), len(wanted)))
     except sqlite3.DatabaseError as error:
         raise TrainingError(
             f"Cannot use the feature cache {cache}, which is safe to delete: {cause(error)}."
         ) from error
-    table = np.stack([rows[example.digest] for example in examples])
+    table = np.stack([rows[example.key] for example in examples])
     return Features(
         table[:, :-_QUALITY_COLUMNS].copy(), [Quality(*row) for row in table[:, -_QUALITY_COLUMNS:].tolist()]
     )
@@ -76,18 +91,3 @@ def _open_cache(path: Path | None) -> sqlite3.Connection:
         db.close()
         raise
     return db
-
-
-def _batches(keys: list[str], paths: dict[str, Path], size: int, batch: int) -> Iterator[tuple[list[str], Picture]]:
-    """The next batch is decoded while the backbone works on this one."""
-    chunks = [keys[start : start + batch] for start in range(0, len(keys), batch)]
-
-    def load(key: str) -> Picture:
-        return prepare(read_picture(paths[key]), size)
-
-    with ThreadPoolExecutor(thread_name_prefix="decode", max_workers=4) as pool:
-        coming = pool.map(load, chunks[0] if chunks else [])
-        for chunk, following in zip(chunks, [*chunks[1:], []], strict=False):
-            pictures = np.stack(list(coming))
-            coming = pool.map(load, following)
-            yield chunk, pictures

@@ -7,9 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from capture_assistant.advice.arrays import Indices
+from capture_assistant.errors import TrainingError
 from trainer.data.dataset import members
 
 FOLDS = 5
+_ONE_IN = 4  # held out, where there is one split
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,3 +37,18 @@ def make_folds(targets: Indices, groups: Indices, seed: int, count: int = FOLDS)
         held[fold] += has_label[group]
         fold_of[rows_of[group]] = fold
     return [Fold(np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)) for fold in np.unique(fold_of)]
+
+
+def hold_out(targets: Indices, groups: Indices, seed: int) -> Fold:
+    """One split, for what is too slow to train for each fold. Every label is on both sides."""
+    held = np.isin(groups, groups[make_folds(targets, groups, seed, _ONE_IN)[0].held_out])
+    labels = set(targets.tolist())
+    for label in sorted(labels):
+        for group in np.unique(groups[targets == label]):
+            if label in targets[held]:
+                break
+            if set(targets[~held & (groups != group)].tolist()) == labels:
+                held |= groups == group
+    if set(targets[held].tolist()) != labels or set(targets[~held].tolist()) != labels:
+        raise TrainingError("The subjects cannot be split with every label on both sides, so collect more of them.")
+    return Fold(np.flatnonzero(~held), np.flatnonzero(held))

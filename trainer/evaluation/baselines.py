@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -12,34 +12,45 @@ from capture_assistant.advice.arrays import Flags, Indices
 from capture_assistant.advice.policy import Policy
 from capture_assistant.jobs.charts import Lines, Series
 from capture_assistant.model.backbone import Floats
+from capture_assistant.rig import Setting
 from trainer.evaluation.cases import Start
+from trainer.evaluation.fixed_order import best_fixed_order
 from trainer.evaluation.resampling import Resampler
 from trainer.evaluation.walks import Walks, walk
 
-OURS = "This model"
+OURS, FIXED_ORDER = "This model", "Best fixed order"
 RETAKES = "Retakes per case"
 
 _BUDGETS = np.linspace(0, 1.5, 16)
 
 
-def strategies(policy: Policy, starts: Sequence[Start], seed: int) -> dict[str, Walks]:
+def strategies(policy: Policy, starts: Sequence[Start], budget: float, seed: int) -> dict[str, Walks]:
     """Each baseline changes one thing: which setting is asked for, which cases are retaken, or the whole rule."""
     shuffler, rng = random.Random(seed), np.random.default_rng(seed)
-    usual = dict(zip(policy.codes.rig.settings, policy.tables.expected.mean(axis=1), strict=True))
     ours = walk(policy, starts)
-
-    def triggered_by(scores: Floats) -> Walks:
-        return replace(ours, gains=np.where(np.isnan(ours.gains), np.nan, scores))
-
+    order = best_fixed_order(policy, starts, ours.taken(ours.threshold_for(budget)))
     others = {
-        "Fixed order of settings": walk(policy, starts, lambda ranking: sorted(ranking, key=lambda each: -usual[each])),
+        FIXED_ORDER: walk(policy, starts, in_order(order)),
         "Random settings": walk(policy, starts, lambda ranking: shuffler.sample(ranking, len(ranking))),
-        "Least confident first": triggered_by(1 - ours.probabilities[:, :-1].max(axis=2)),
-        "Random cases": triggered_by(rng.random(ours.gains.shape)),
+        "Least confident first": by_doubt(ours),
+        "Random cases": _triggered_by(ours, rng.random(ours.gains.shape)),
     }
     if policy.spec.name != "paper":
         others["The paper's rule"] = walk(policy.with_spec(name="paper"), starts)
     return {OURS: ours, **others}
+
+
+def in_order(order: Sequence[Setting]) -> Callable[[list[Setting]], list[Setting]]:
+    places = {setting: place for place, setting in enumerate(order)}
+    return lambda ranking: sorted(ranking, key=places.__getitem__)
+
+
+def by_doubt(walks: Walks) -> Walks:
+    return _triggered_by(walks, 1 - walks.probabilities[:, :-1].max(axis=2))
+
+
+def _triggered_by(walks: Walks, scores: Floats) -> Walks:
+    return replace(walks, gains=np.where(np.isnan(walks.gains), np.nan, scores))
 
 
 def best_single_shot(policy: Policy, starts: Sequence[Start]) -> Flags:
@@ -57,14 +68,15 @@ def best_single_shot(policy: Policy, starts: Sequence[Start]) -> Flags:
 def curves(policy: Policy, starts: Sequence[Start], groups: Indices, budget: float, seed: int) -> list[Lines]:
     resampler, best = Resampler(groups[[start.row for start in starts]]), best_single_shot(policy, starts)
     accuracy, regret = [], []
-    for name, walks in strategies(policy, starts, seed).items():
+    for name, walks in strategies(policy, starts, budget, seed).items():
         taken = {float(each.mean()): each for each in (walks.taken(walks.threshold_for(b)) for b in _BUDGETS)}
         right = [walks.right(each) for each in taken.values()]
         accuracy.append(series(name, list(taken), [resampler.percent(each) for each in right]))
         regret.append(series(name, list(taken), [resampler.percent(best.astype(float) - each) for each in right]))
     method = (
         f"{len({start.specimen for start in starts})} held-out specimens, with 95% intervals from resampling them. "
-        "Each way of retaking can choose only among the captures that a specimen has."
+        "Each way of retaking can choose only among the captures that a specimen has. "
+        "The fixed order is picked in hindsight."
     )
     marks = [(budget, "budget")]
     return [

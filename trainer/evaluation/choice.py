@@ -23,7 +23,11 @@ def choose(losses: Sequence[Floats], groups: Indices) -> int:
     """
     if not can_choose(groups):
         return 0
+    return best_beyond_noise(losses, groups, 2)
+
+
+def best_beyond_noise(losses: Sequence[Floats], groups: Indices, standard_errors: float) -> int:
     _, group_of, sizes = np.unique(groups, return_inverse=True, return_counts=True)
     savings = np.array([np.bincount(group_of, losses[0] - each) / sizes for each in losses])
     errors = savings.std(axis=1, ddof=1) / np.sqrt(len(sizes))
-    return int(np.where(savings.mean(axis=1) > 2 * errors, savings.mean(axis=1), 0).argmax())
+    return int(np.where(savings.mean(axis=1) > standard_errors * errors, savings.mean(axis=1), 0).argmax())

@@ -19,7 +19,7 @@ from capture_assistant.model.manifest import Results
 from capture_assistant.project.folders import Entry, read_folder
 from capture_assistant.rig import Rig, join_words
 from trainer.data.dataset import Dataset, Example
-from trainer.data.features import Features, cache_file, extract
+from trainer.data.features import Features, features_of
 from trainer.evaluation.cases import Played, play, starts_of, summarise
 
 
@@ -35,8 +35,7 @@ def play_model(
     """A case from every capture. With a project's folder, its feature cache is used."""
     heads, policy = rule_of(model, dataset.rig)
     engine = open_engine(model.backbone, device, model.check)
-    cache = cache_file(project, model.backbone, engine) if project else None
-    features = extract(dataset.examples, engine, model.backbone.size, cache, report)
+    features = features_of(dataset.examples, model.backbone, engine, project, report, "Reading the captures to score")
     as_trained = Dataset(model.manifest.rig, dataset.examples)  # the heads read settings in that rig's code
     shots = read_shots(heads, model.manifest.quality, as_trained, features, range(len(dataset)))
     return [play(policy, start) for start in starts_of(dataset, shots)]

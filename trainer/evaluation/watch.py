@@ -15,8 +15,9 @@ from capture_assistant.model.backbone import Floats
 from trainer.evaluation.walks import Walks
 
 Item = TypeVar("Item")
+Point = dict[str, dict[str, float]]  # by chart, then by series
 
-_STEP = "Candidate, in the order tried"
+_STEP = "Step"
 _CHARTS = {
     "loss": Lines(
         key="loss",
@@ -24,7 +25,7 @@ _CHARTS = {
         x_label=_STEP,
         y_label="Log loss of one shot (nats)",
         series=[],
-        note="A point for each classifier that was tried. A small project tries only the default.",
+        note="A step is a classifier that was tried; for a network, it is a pass over some of the captures.",
     ),
     "accuracy": Lines(key="accuracy", title="Held-out accuracy", x_label=_STEP, y_label="Accuracy (%)", series=[]),
     "objective": Lines(
@@ -46,9 +47,9 @@ class Watch:
         self._stages: list[str] = []  # of each step
         self._points: dict[str, dict[str, list[tuple[int, float]]]] = defaultdict(lambda: defaultdict(list))
 
-    def until_stopped(self, stage: str, candidates: Sequence[Item]) -> Iterator[Item]:
+    def until_stopped(self, stage: str, candidates: Sequence[Item], start: int = 0) -> Iterator[Item]:
         """The first candidate always runs, since a model needs every stage."""
-        for done, candidate in enumerate(candidates):
+        for done, candidate in enumerate(candidates[start:], start):
             if done and self._should_stop():
                 self.stopped = True
                 break
@@ -60,11 +61,11 @@ class Watch:
         self.charts[chart.key] = chart
         self.report(Plotted(chart))
 
-    def record(self, stage: str, **values: dict[str, float]) -> None:
-        """One step. For each of the three charts by its key, a value for each of some series."""
+    def record(self, stage: str, point: Point) -> None:
+        """One step."""
         self._stages.append(stage.partition(":")[0])
         marks = [(self._stages.index(name) + 0.5, name) for name in dict.fromkeys(self._stages)]
-        for key, named in values.items():
+        for key, named in point.items():
             for name, value in named.items():
                 self._points[key][name].append((len(self._stages), value))
             series = [Series(name=n, x=[x for x, _ in xy], y=[y for _, y in xy]) for n, xy in self._points[key].items()]
@@ -72,11 +73,11 @@ class Watch:
 
     def record_cases(self, stage: str, walks: Walks, retakes: Indices) -> None:
         accuracy = {"First shot": walks.right(retakes * 0), "With advice": walks.right(retakes)}
-        self.record(
-            stage,
-            accuracy={name: 100 * float(right.mean()) for name, right in accuracy.items()},
-            objective={"With advice": mean_log(walks.confidence_in_truth(retakes))},
-        )
+        point = {
+            "accuracy": {name: 100 * float(right.mean()) for name, right in accuracy.items()},
+            "objective": {"With advice": mean_log(walks.confidence_in_truth(retakes))},
+        }
+        self.record(stage, point)
 
 
 def mean_log(confidences: Floats) -> float:

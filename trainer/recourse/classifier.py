@@ -6,6 +6,7 @@ best capture of the same specimen.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -13,10 +14,15 @@ import numpy as np
 
 from capture_assistant.advice.arrays import Flags, Indices, Linear, log_softmax
 from capture_assistant.model.backbone import Floats
-from trainer.data.dataset import members
+from trainer.data.dataset import Dataset, members
+from trainer.evaluation.watch import Point, mean_log
 from trainer.recourse.softmax import fit_softmax
 
+STAGE = "Stage 1: classifier"
 ROUND = 10  # captures moved between refits, as in the paper
+PAPERS_SHARE = 0.1  # its b is 1,000 of 10,000 captures
+
+_MOST_ROUNDS = 10
 _REFIT_ITERATIONS = 8
 
 
@@ -56,24 +62,42 @@ def weights_for(moved: Flags, best: Indices) -> Floats:
     return np.bincount(np.where(moved, best, np.arange(len(moved))), minlength=len(moved)).astype(float)
 
 
+def per_round(budget: int, *, published: bool) -> int:
+    return ROUND if published else max(ROUND, math.ceil(budget / _MOST_ROUNDS))
+
+
+def moved_further(moved: Flags, log_likelihoods: Floats, best: Indices, count: int, margin: float) -> Flags:
+    """R with up to that many captures more. The margin is Δ of Eq. 3, in nats.
+
+    The paper refits for every candidate. Like its experiments, this ranks them by their gain at the current weights.
+    """
+    gains = np.where(moved, -np.inf, log_likelihoods[best] - log_likelihoods)
+    chosen = np.argsort(-gains, kind="stable")[:count]
+    return moved | np.isin(np.arange(len(moved)), chosen[gains[chosen] > margin])
+
+
+def point_of(dataset: Dataset, logits: Floats, confidences: Floats, training_loss: float, retakes: float) -> Point:
+    """For the plots, from held-out captures. The retakes go where the specimen's best capture gains most."""
+    logs = np.log(np.maximum(confidences, 1e-12))
+    gains = np.sort(logs[best_of_specimen(logs, dataset.specimens)] - logs)[::-1]
+    retaken = float(gains[: round(retakes * len(gains))].sum() / len(gains))
+    return {
+        "loss": {"Held out": -mean_log(confidences), "Training": training_loss},
+        "accuracy": {"First shot": 100 * float(np.mean(logits.argmax(axis=1) == dataset.targets))},
+        "objective": {"With the best capture": mean_log(confidences) + retaken},
+    }
+
+
 def greedy_rounds(
     problem: Problem, head: Linear, budget: int, per_round: int = ROUND, margin: float = 0.0
 ) -> Iterator[Selection]:
-    """From the head that was fitted to all captures, the selection after each round, until R holds the budget b.
-
-    The paper refits for every candidate. Like its experiments, this ranks them by their gain at the current weights.
-    The margin is Δ of Eq. 3, in nats.
-    """
+    """From the head that was fitted to all captures, the selection after each round, until R holds the budget b."""
     moved = np.zeros(len(problem.targets), bool)
     while (room := budget - int(moved.sum())) > 0:
         log_likelihoods = problem.log_likelihoods(head)
         best = best_of_specimen(log_likelihoods, problem.specimens)
-        gains = np.where(moved, -np.inf, log_likelihoods[best] - log_likelihoods)
-        chosen = np.argsort(-gains, kind="stable")[: min(per_round, room)]
-        chosen = chosen[gains[chosen] > margin]
-        if not len(chosen):
+        before, moved = moved, moved_further(moved, log_likelihoods, best, min(per_round, room), margin)
+        if np.array_equal(before, moved):
             return
-        moved = moved.copy()
-        moved[chosen] = True
         head = problem.fit(weights_for(moved, best), head, _REFIT_ITERATIONS)
         yield Selection(head, moved)

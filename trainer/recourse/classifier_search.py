@@ -13,17 +13,13 @@ from capture_assistant.advice.arrays import Indices, Linear, softmax
 from capture_assistant.jobs.options import Options
 from capture_assistant.model.backbone import BackboneSpec, Floats, VitSpec
 from trainer.data.dataset import Dataset
-from trainer.data.splits import Fold
+from trainer.data.splits import Fold, make_folds
 from trainer.evaluation.choice import can_choose, choose
 from trainer.evaluation.watch import Watch, mean_log
 from trainer.parallel import in_parallel
 from trainer.recourse.calibration import Bundles, case_losses, confidence_in_truth, fit_calibration
-from trainer.recourse.classifier import ROUND, Problem, best_of_specimen, greedy_rounds
-from trainer.recourse.softmax import Scaler
-
-_STAGE = "Stage 1: classifier"
-_PAPERS_SHARE = 0.1  # its b is 1,000 of 10,000 captures
-_MOST_ROUNDS = 10
+from trainer.recourse.classifier import PAPERS_SHARE, STAGE, Problem, greedy_rounds, per_round, point_of
+from trainer.recourse.softmax import Scaler, widened
 
 
 @dataclass(frozen=True)
@@ -51,13 +47,18 @@ class ClassifierSearch:
     options: Options
     _starts: dict[tuple[int, bytes], Linear] = field(default_factory=dict)  # the last fit to the same inputs
 
+    @classmethod
+    def of(cls, dataset: Dataset, features: Floats, options: Options) -> ClassifierSearch:
+        folds = make_folds(dataset.targets, dataset.groups, options.seed)
+        return cls(dataset, features, folds, Bundles.draw(dataset, options.seed), options)
+
     def run(self, backbone: BackboneSpec, watch: Watch) -> Fitted:
         """One choice at a time. Each keeps what it has unless validation clearly prefers a rival."""
         first, choices = self._plan(_column_counts(backbone, self.features.shape[1]))
         choices.insert(0, [{}])
         steps = [(number, change) for number, changes in enumerate(choices) for change in changes]
         contest, current = list[Fitted](), 0
-        for number, change in watch.until_stopped(_STAGE, steps):
+        for number, change in watch.until_stopped(STAGE, steps):
             if number != current:
                 contest, current = [self._winner(contest)], number
             contest.append(self._cross_fit(replace(contest[0].design if contest else first, **change)))
@@ -68,7 +69,7 @@ class ClassifierSearch:
         """Where to start, and for each choice its rivals."""
         moved = self.options.moved_share
         if self.options.policy == "paper":
-            return Design(columns[0], smoothing=0.0, moved_share=_PAPERS_SHARE if moved is None else moved), []
+            return Design(columns[0], smoothing=0.0, moved_share=PAPERS_SHARE if moved is None else moved), []
         first = Design(columns[0], moved_share=moved or 0.0)
         if not can_choose(self.dataset.groups):
             return first, []
@@ -76,7 +77,7 @@ class ClassifierSearch:
             # Blocks differ in scale, so features from several are standardised.
             [{"columns": count, "standardise": True} for count in columns[1:] or columns],
             [{"smoothing": 0.0}, {"smoothing": 0.2}, {"penalty": 0.02}, {"penalty": 0.5}],
-            [{"moved_share": share} for share in (_PAPERS_SHARE / 3, _PAPERS_SHARE) if moved is None],
+            [{"moved_share": share} for share in (PAPERS_SHARE / 3, PAPERS_SHARE) if moved is None],
         ]
 
     def _winner(self, contest: list[Fitted]) -> Fitted:
@@ -87,15 +88,8 @@ class ClassifierSearch:
         dataset, rows = self.dataset, self.folds[0].training
         trained_on = softmax(fitted.heads[0](self.features[rows]))[np.arange(len(rows)), dataset.targets[rows]]
         held_out = confidence_in_truth(fit_calibration(fitted.logits, dataset), fitted.logits, dataset)
-        logs = np.log(np.maximum(held_out, 1e-12))
-        gains = np.sort(logs[best_of_specimen(logs, dataset.specimens)] - logs)[::-1]
-        retaken = gains[: round(self.options.retake_budget * len(gains))].sum() / len(gains)
-        watch.record(
-            _STAGE,
-            loss={"Held out": -mean_log(held_out), "Training": -mean_log(trained_on)},
-            accuracy={"First shot": 100 * float(np.mean(fitted.logits.argmax(axis=1) == dataset.targets))},
-            objective={"With the best capture": mean_log(held_out) + float(retaken)},
-        )
+        point = point_of(dataset, fitted.logits, held_out, -mean_log(trained_on), self.options.retake_budget)
+        watch.record(STAGE, point)
 
     def fit(self, design: Design, rows: Indices) -> Linear:
         chosen = self.features[rows, -design.columns :]
@@ -111,8 +105,8 @@ class ClassifierSearch:
         key = design.columns, rows.tobytes()
         head = self._starts[key] = problem.fit(np.ones(len(rows)), self._starts.get(key))
         budget = math.ceil(design.moved_share * len(rows))
-        per_round = ROUND if self.options.policy == "paper" else max(ROUND, math.ceil(budget / _MOST_ROUNDS))
-        for selection in greedy_rounds(problem, head, budget, per_round, self.options.margin):
+        at_a_time = per_round(budget, published=self.options.policy == "paper")
+        for selection in greedy_rounds(problem, head, budget, at_a_time, self.options.margin):
             head = selection.head
         return widened(scaler.absorbed(head), self.features.shape[1])
 
@@ -122,11 +116,6 @@ class ClassifierSearch:
         for fold, head in zip(self.folds, heads, strict=True):
             logits[fold.held_out] = head(self.features[fold.held_out])
         return Fitted(design, heads, logits)
-
-
-def widened(head: Linear, columns: int) -> Linear:
-    """A head of the last features, as one of all of them."""
-    return Linear(np.pad(head.weight, ((0, 0), (columns - head.weight.shape[1], 0))), head.bias)
 
 
 def _column_counts(backbone: BackboneSpec, columns: int) -> list[int]:

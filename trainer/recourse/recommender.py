@@ -10,7 +10,9 @@ from sklearn.linear_model import Ridge
 from capture_assistant.advice.arrays import Flags, Indices, Linear, log_softmax
 from capture_assistant.model.backbone import Floats
 from trainer.data.dataset import Dataset, members
-from trainer.recourse.softmax import fit_softmax
+from trainer.recourse.softmax import Scaler, fit_softmax, widened
+
+STAGE = "Stage 2: recommender"
 
 _PENALTY = 3.0
 _ALTERNATIONS = 3
@@ -114,3 +116,17 @@ class Problem:
             targets = self.terms(head).argmax(axis=1)
         assert head is not None
         return head
+
+
+def fit_linear(dataset: Dataset, features: Floats, columns: int, worth: Floats, rows: Indices) -> Linear:
+    """g as one layer, of that many of the last features and the setting's code, learned from those rows."""
+    levels = dataset.codes.shape[1]
+    if not levels:
+        return Linear(np.zeros((0, features.shape[1])), np.zeros(0))
+    chosen = features[rows, -columns:]
+    scaler = Scaler.fit(chosen)
+    # The setting's code passes through unscaled.
+    scaler = Scaler(np.r_[scaler.mean, np.zeros(levels, np.float32)], np.r_[scaler.scale, np.ones(levels, np.float32)])
+    inputs = scaler(np.c_[chosen, dataset.codes[rows]])
+    head = Problem(inputs, worth[dataset.specimens[rows]], dataset.setting_codes.reachable).fit()
+    return widened(scaler.absorbed(head), features.shape[1] + levels)

@@ -42,6 +42,11 @@ class Scaler:
         return Linear(weight, head.bias - weight @ self.mean)
 
 
+def widened(head: Linear, columns: int) -> Linear:
+    """A head of the last features, as one of all of them."""
+    return Linear(np.pad(head.weight, ((0, 0), (columns - head.weight.shape[1], 0))), head.bias)
+
+
 def fit_softmax(
     inputs: Floats,
     targets: Indices,

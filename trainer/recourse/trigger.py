@@ -12,12 +12,13 @@ from trainer.evaluation.walks import walk
 from trainer.evaluation.watch import Watch
 
 _STAGE = "Stage 3: trigger"
-_RANKINGS: tuple[dict[str, float], ...] = (
+_RANKINGS: tuple[dict[str, float | bool], ...] = (
     {},
     {"recommender_weight": 0.0},
     {"recommender_weight": 0.08},
     {"overlap_penalty": 0.05},
     {"overlap_penalty": 0.6},
+    {"by_doubt": True},
 )
 
 

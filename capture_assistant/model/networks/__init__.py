@@ -5,8 +5,8 @@ from __future__ import annotations
 import torch
 from torch import Tensor, nn
 
-from capture_assistant.model.backbone import Backbone, BackboneSpec, VitSpec
-from capture_assistant.model.networks.resnet import ResNet
+from capture_assistant.model.backbone import TO_GREY, Backbone, BackboneSpec, PairSpec, VitSpec
+from capture_assistant.model.networks.resnet import Pair, ResNet
 from capture_assistant.model.networks.vit import Vit
 
 
@@ -15,6 +15,7 @@ class Network(nn.Module):
 
     scale: Tensor
     shift: Tensor
+    to_grey: Tensor
 
     def __init__(self, spec: BackboneSpec) -> None:
         super().__init__()
@@ -22,8 +23,8 @@ class Network(nn.Module):
         scale, shift = spec.preprocessing.scale_and_shift()
         self.register_buffer("scale", torch.from_numpy(scale))
         self.register_buffer("shift", torch.from_numpy(shift))
-        network = spec.network
-        self.body = Vit(network, spec.preprocessing.size) if isinstance(network, VitSpec) else ResNet(network)
+        self.register_buffer("to_grey", torch.tensor(TO_GREY))
+        self.body = _body(spec)
 
     @classmethod
     def from_backbone(cls, backbone: Backbone) -> Network:
@@ -37,5 +38,14 @@ class Network(nn.Module):
         return Backbone.from_weights(self.spec, weights)
 
     def forward(self, pixels: Tensor) -> Tensor:
+        if self.spec.preprocessing.grey:
+            pixels = pixels.to(self.to_grey.dtype) @ self.to_grey
         features: Tensor = self.body((pixels * self.scale + self.shift).permute(0, 3, 1, 2))
         return features
+
+
+def _body(spec: BackboneSpec) -> Vit | ResNet | Pair:
+    network = spec.network
+    if isinstance(network, VitSpec):
+        return Vit(network, spec.preprocessing.size)
+    return Pair(network) if isinstance(network, PairSpec) else ResNet(network)

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from capture_assistant.model.backbone import ResNetSpec
+from capture_assistant.model.backbone import PairSpec, ResNetSpec
 
 
 class Block(nn.Module):
@@ -39,3 +39,12 @@ class ResNet(nn.Module):
         for stage in self.stages:
             x = stage(x)
         return torch.cat([x.mean((2, 3)), x.amax((2, 3))], 1) if self.peaks else x.mean((2, 3))
+
+
+class Pair(nn.Module):
+    def __init__(self, spec: PairSpec) -> None:
+        super().__init__()
+        self.classifier, self.recommender = ResNet(spec.classifier), ResNet(spec.recommender)
+
+    def forward(self, pictures: Tensor) -> Tensor:
+        return torch.cat([self.classifier(pictures), self.recommender(pictures)], 1)

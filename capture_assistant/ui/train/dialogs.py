@@ -2,32 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any, get_args
-
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QIcon, QImage, QPixmap
 from PySide6.QtWidgets import (
-    QCheckBox,
-    QComboBox,
     QDialog,
     QDialogButtonBox,
-    QDoubleSpinBox,
-    QFormLayout,
-    QGridLayout,
-    QLineEdit,
     QListWidget,
     QListWidgetItem,
-    QScrollArea,
-    QSpinBox,
     QVBoxLayout,
     QWidget,
 )
 
-from capture_assistant.jobs.options import DEFAULT_BACKBONE, Options
 from capture_assistant.lab.state import Gallery
 from capture_assistant.lab.survey import Source, Survey
-from capture_assistant.model.manifest import PolicyName
 from capture_assistant.ui.widgets import button, label
 
 
@@ -46,72 +33,6 @@ class Dialog(QDialog):
         for part in (words, body, self.buttons):
             column.addWidget(part, part is body)
         self.resize(int(parent.width() * 0.45), self.sizeHint().height())
-
-
-class OptionalShare(QDoubleSpinBox):
-    """A percentage whose lowest position stands for None."""
-
-    def __init__(self, value: float | None, when_none: str) -> None:
-        super().__init__(minimum=-1, maximum=100, decimals=1, suffix="%")
-        self.setSpecialValueText(when_none)
-        self.setValue(-1 if value is None else 100 * value)
-
-    def share(self) -> float | None:
-        return None if self.value() < 0 else self.value() / 100
-
-
-class AdvancedDialog(Dialog):
-    def __init__(self, parent: QWidget, options: Options) -> None:
-        self.backbone, self.policy = QLineEdit(options.backbone), QComboBox()
-        self.policy.addItems(get_args(PolicyName))
-        self.policy.setCurrentText(options.policy)
-        self.seed = QSpinBox(maximum=2**31 - 1, value=min(options.seed, 2**31 - 1))
-        self.moved_share = OptionalShare(options.moved_share, "by validation")
-        self.margin = QDoubleSpinBox(maximum=20, singleStep=0.1, value=options.margin, suffix=" nats")
-        self.delta = OptionalShare(options.delta, "at the widest gap")
-        body = QWidget()
-        form = QFormLayout(body)
-        form.addRow("Backbone: a name, a folder, or tiny", self.backbone)
-        form.addRow("Policy", self.policy)
-        form.addRow("Seed", self.seed)
-        form.addRow("b: captures handed to better ones", self.moved_share)
-        form.addRow("Δ: how much better those must be", self.margin)
-        form.addRow("δ: doubt allowed in a good capture", self.delta)
-        super().__init__(parent, "Advanced", "The defaults need no tuning. b, Δ and δ are the paper's.", body)
-
-    def changes(self) -> dict[str, Any]:
-        return {
-            "backbone": self.backbone.text().strip() or DEFAULT_BACKBONE,
-            "policy": self.policy.currentText(),
-            "seed": self.seed.value(),
-            "moved_share": self.moved_share.share(),
-            "margin": self.margin.value(),
-            "delta": self.delta.share(),
-        }
-
-
-class LabelLimitsDialog(Dialog):
-    def __init__(self, parent: QWidget, options: Options, labels: Sequence[str]) -> None:
-        self.limits = {name: OptionalShare(options.label_limits.get(name), "no limit") for name in labels}
-        self.reviewed = {name: QCheckBox("Always review") for name in labels}
-        rows, body = QWidget(), QScrollArea(widgetResizable=True)
-        grid = QGridLayout(rows)
-        for index, name in enumerate(labels):
-            self.reviewed[name].setChecked(name in options.always_review)
-            for column, part in enumerate((label(name), self.limits[name], self.reviewed[name])):
-                part.setAccessibleName(name)
-                grid.addWidget(part, index, column)
-        body.setWidget(rows)
-        explanation = (
-            "For a label that must not be missed, limit the share of its cases that may be accepted as another."
-        )
-        super().__init__(parent, "Limits for each label", explanation, body)
-
-    def changes(self) -> dict[str, Any]:
-        return {
-            "label_limits": {name: box.share() for name, box in self.limits.items() if box.share() is not None},
-            "always_review": tuple(name for name, box in self.reviewed.items() if box.isChecked()),
-        }
 
 
 class TestSetDialog(Dialog):

@@ -23,7 +23,8 @@ from capture_assistant.jobs.options import Options
 from capture_assistant.lab.install import can_install
 from capture_assistant.lab.lab import Lab
 from capture_assistant.lab.state import LabState
-from capture_assistant.ui.train.dialogs import AdvancedDialog, LabelLimitsDialog, TestSetDialog
+from capture_assistant.ui.train.dialogs import TestSetDialog
+from capture_assistant.ui.train.option_dialogs import AdvancedDialog, LabelLimitsDialog, SimulationDialog
 from capture_assistant.ui.widgets import button, label
 
 _MISSING = "Training needs libraries that are not installed yet. They are a download of several gigabytes."
@@ -38,6 +39,7 @@ class NewRun(QFrame):
         self.summary, self.advice, self.message = label(), label(name="note"), label(name="message")
         self.import_button = button("Import a folder…", self._ask_for_folder)
         self.test_set = button("Test set…", self._ask_for_test_set)
+        self.simulation = button("Simulated settings…", self._ask_for_looks)
         self.budget = QDoubleSpinBox(maximum=MOST_RETAKES, singleStep=0.1)
         self.max_error = QDoubleSpinBox(maximum=100, decimals=1, suffix="%")
         self.advice_only = QCheckBox("Show the operator advice, and no label")
@@ -66,7 +68,8 @@ class NewRun(QFrame):
         self.summary.setText(survey.summary if survey else "Reading the project…")
         self.advice.setText("\n\n".join(survey.advice) if survey else "")
         self.import_button.setEnabled(not activity)
-        for each in (self.test_set, self.limits, self.train):
+        self.simulation.setVisible(bool(survey and survey.without_setting))
+        for each in (self.simulation, self.test_set, self.limits, self.train):
             each.setEnabled(bool(survey and survey.labels) and not activity)
         self.train.setVisible(state.can_train and not activity)
         self.install.setVisible(not state.can_train and not activity and can_install())
@@ -99,6 +102,7 @@ class NewRun(QFrame):
         column.addWidget(label("Data", "heading"))
         column.addWidget(self.summary)
         column.addLayout(_row(self.import_button, self.test_set))
+        column.addWidget(self.simulation)
         column.addWidget(advice, 1)
         column.addWidget(label("New run", "heading"))
         column.addLayout(form)
@@ -108,13 +112,17 @@ class NewRun(QFrame):
             column.addWidget(part)
         column.addLayout(_row(self.stop, self.cancel))
 
-    def _ask(self, dialog: AdvancedDialog | LabelLimitsDialog) -> None:
+    def _ask(self, dialog: AdvancedDialog | LabelLimitsDialog | SimulationDialog) -> None:
         dialog.accepted.connect(lambda: self._show_options(self.options().model_copy(update=dialog.changes())))
         dialog.open()
 
     def _ask_for_limits(self) -> None:
         if survey := self._lab.state.survey:
             self._ask(LabelLimitsDialog(self.window(), self._options, survey.labels))
+
+    def _ask_for_looks(self) -> None:
+        if survey := self._lab.state.survey:
+            self._ask(SimulationDialog(self.window(), self._options, survey.rig))
 
     def _ask_for_test_set(self) -> None:
         if survey := self._lab.state.survey:

@@ -1,0 +1,184 @@
+"""The dialogs behind a new run. Each shows some of its options, and gives back the changes to them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QComboBox,
+    QDoubleSpinBox,
+    QFileDialog,
+    QFormLayout,
+    QGridLayout,
+    QHBoxLayout,
+    QLineEdit,
+    QScrollArea,
+    QSpinBox,
+    QVBoxLayout,
+    QWidget,
+)
+
+from capture_assistant import simulation
+from capture_assistant.jobs.options import DEFAULT_BACKBONE, EPOCHS, Options
+from capture_assistant.rig import Rig
+from capture_assistant.ui.train.dialogs import Dialog
+from capture_assistant.ui.widgets import button, label
+
+_RECIPES = {
+    "quick": "quick: heads on a frozen backbone",
+    "finetune": "finetune: its last blocks too (slow)",
+    "scratch": "scratch: the paper's ResNets (slow)",
+}
+_COLOURS = {"auto": "auto: a small project tries both", "on": "on", "off": "off"}
+_POLICIES = {"auto": "auto: fuses up to three retakes", "paper": "paper: one retake replaces the shot"}
+_LOOKS = {
+    "": "not simulated",
+    "unchanged": "as the captures are",
+    "far": "farther away",
+    "close": "closer",
+    "dim": "dimmer",
+    "bright": "brighter",
+    "low-contrast": "less contrast",
+    "high-contrast": "more contrast",
+}
+_OWN_RIG = (
+    "Say how each level of your rig looks, compared with the captures that have no setting. "
+    "An axis that you skip stays at its home level."
+)
+_NO_RIG = (
+    "The project has no rig of its own, so this one stands in. "
+    "Import some captures with your rig's settings, and you can map its levels here."
+)
+
+
+class OptionalShare(QDoubleSpinBox):
+    """A percentage whose lowest position stands for None."""
+
+    def __init__(self, value: float | None, when_none: str) -> None:
+        super().__init__(minimum=-1, maximum=100, decimals=1, suffix="%")
+        self.setSpecialValueText(when_none)
+        self.setValue(-1 if value is None else 100 * value)
+
+    def share(self) -> float | None:
+        return None if self.value() < 0 else self.value() / 100
+
+
+def _choice(texts: dict[str, str], current: str) -> QComboBox:
+    box = QComboBox()
+    for value, text in texts.items():
+        box.addItem(text, value)
+    box.setCurrentIndex(box.findData(current))
+    return box
+
+
+class AdvancedDialog(Dialog):
+    def __init__(self, parent: QWidget, options: Options) -> None:
+        self.recipe, self.colour = _choice(_RECIPES, options.recipe), _choice(_COLOURS, options.colour)
+        self.policy = _choice(_POLICIES, options.policy)
+        self.backbone, self.browse = QLineEdit(options.backbone), button("Folder…", self._ask_for_folder)
+        self.backbone.setAccessibleName("Backbone")
+        self.epochs = QSpinBox(maximum=10_000, value=options.epochs or 0)
+        self.seed = QSpinBox(maximum=2**31 - 1, value=min(options.seed, 2**31 - 1))
+        self.moved_share = OptionalShare(options.moved_share, "by validation")
+        self.margin = QDoubleSpinBox(maximum=20, singleStep=0.1, value=options.margin, suffix=" nats")
+        self.delta = OptionalShare(options.delta, "at the widest gap")
+        body = QWidget()
+        form = QFormLayout(body)
+        source = QHBoxLayout()
+        source.addWidget(self.backbone, 1)
+        source.addWidget(self.browse)
+        form.addRow("Recipe", self.recipe)
+        form.addRow("Epochs", self.epochs)
+        form.addRow("Backbone: a name, a folder, or tiny", source)
+        form.addRow("Colour", self.colour)
+        form.addRow("Policy", self.policy)
+        form.addRow("Seed", self.seed)
+        form.addRow("b: captures handed to better ones", self.moved_share)
+        form.addRow("Δ: how much better those must be", self.margin)
+        form.addRow("δ: doubt allowed in a good capture", self.delta)
+        super().__init__(parent, "Advanced", "The defaults need no tuning. b, Δ and δ are the paper's.", body)
+        self.recipe.currentIndexChanged.connect(self._show_what_applies)
+        self._show_what_applies()
+
+    def changes(self) -> dict[str, Any]:
+        return {
+            "backbone": self.backbone.text().strip() or DEFAULT_BACKBONE,
+            "recipe": self.recipe.currentData(),
+            "epochs": self.epochs.value() or None,
+            "colour": self.colour.currentData(),
+            "policy": self.policy.currentData(),
+            "seed": self.seed.value(),
+            "moved_share": self.moved_share.share(),
+            "margin": self.margin.value(),
+            "delta": self.delta.share(),
+        }
+
+    def _show_what_applies(self) -> None:
+        recipe = self.recipe.currentData()
+        self.epochs.setEnabled(recipe in EPOCHS)
+        self.epochs.setSpecialValueText(f"the usual {EPOCHS[recipe]}" if recipe in EPOCHS else "none needed")
+        for part in (self.backbone, self.browse):
+            part.setEnabled(recipe != "scratch")
+
+    def _ask_for_folder(self) -> None:
+        if folder := QFileDialog.getExistingDirectory(self, "A folder with config.json and model.safetensors"):
+            self.backbone.setText(folder)
+
+
+class SimulationDialog(Dialog):
+    def __init__(self, parent: QWidget, options: Options, rig: Rig) -> None:
+        self.simulate = QCheckBox("Simulate settings on the captures that have none")
+        self.simulate.setChecked(options.simulate)
+        self._is_own = bool(rig.axes) and rig != simulation.RIG
+        rig, rows = rig if self._is_own else simulation.RIG, QWidget()
+        shown = simulation.looks_for(rig, options.looks if self._is_own else {})
+        self.looks = {
+            (axis.name, level): _choice(_LOOKS, shown.get(axis.name, {}).get(level, ""))
+            for axis in rig.axes
+            for level in axis.levels
+        }
+        form = QFormLayout(rows)
+        for (axis, level), box in self.looks.items():
+            box.setAccessibleName(f"{axis}: {level}")
+            box.setEnabled(self._is_own)
+            form.addRow(label(f"{axis}: {level}"), box)
+        levels, body = QScrollArea(widgetResizable=True), QWidget()
+        levels.setWidget(rows)
+        column = QVBoxLayout(body)
+        column.addWidget(self.simulate)
+        column.addWidget(levels)
+        super().__init__(parent, "Simulated settings", _OWN_RIG if self._is_own else _NO_RIG, body)
+        self.resize(self.width(), int(parent.height() * 0.8))
+
+    def changes(self) -> dict[str, Any]:
+        looks: simulation.Looks = {}
+        for (axis, level), box in self.looks.items():
+            if self._is_own and box.currentData():
+                looks.setdefault(axis, {})[level] = box.currentData()
+        return {"simulate": self.simulate.isChecked(), "looks": looks}
+
+
+class LabelLimitsDialog(Dialog):
+    def __init__(self, parent: QWidget, options: Options, labels: Sequence[str]) -> None:
+        self.limits = {name: OptionalShare(options.label_limits.get(name), "no limit") for name in labels}
+        self.reviewed = {name: QCheckBox("Always review") for name in labels}
+        rows, body = QWidget(), QScrollArea(widgetResizable=True)
+        grid = QGridLayout(rows)
+        for index, name in enumerate(labels):
+            self.reviewed[name].setChecked(name in options.always_review)
+            for column, part in enumerate((label(name), self.limits[name], self.reviewed[name])):
+                part.setAccessibleName(name)
+                grid.addWidget(part, index, column)
+        body.setWidget(rows)
+        explanation = (
+            "For a label that must not be missed, limit the share of its cases that may be accepted as another."
+        )
+        super().__init__(parent, "Limits for each label", explanation, body)
+
+    def changes(self) -> dict[str, Any]:
+        return {
+            "label_limits": {name: box.share() for name, box in self.limits.items() if box.share() is not None},
+            "always_review": tuple(name for name, box in self.reviewed.items() if box.isChecked()),
+        }

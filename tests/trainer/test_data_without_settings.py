@@ -1,0 +1,151 @@
+"""A folder for each class: simulated settings, and near duplicates."""
+
+import shutil
+from contextlib import closing
+
+import cv2
+import numpy as np
+import pytest
+from PIL import Image, ImageOps
+
+from capture_assistant import Advisor, simulation
+from capture_assistant.devices.tablets import RIG
+from capture_assistant.errors import TrainingError
+from capture_assistant.jobs.events import ignore
+from capture_assistant.jobs.options import Options
+from capture_assistant.jobs.requests import Comparison
+from capture_assistant.jobs.runs import RunStore, caveats
+from capture_assistant.lab.gallery import gallery_of
+from capture_assistant.media.looks import render
+from capture_assistant.project.importing import import_folder
+from capture_assistant.project.project import Project
+from capture_assistant.rig import Setting
+from capture_assistant.station import opening
+from tests.helpers import query, tablet_picture, wait_until
+from trainer.comparison import compare
+from trainer.data.dataset import Dataset
+from trainer.data.duplicates import with_twins
+from trainer.data.simulating import with_simulated_settings
+from trainer.evaluation.watch import Watch
+from trainer.pipeline import train
+
+TINY = {"backbone": "tiny", "device": "cpu"}
+WELL_LIT = {"zoom": "normal", "lighting": "top", "angle": "flat"}
+BENCH_LOOKS = {"zoom": {"far": "far", "normal": "unchanged"}, "lighting": {"top": "unchanged", "room": "dim"}}
+
+
+def class_folders(folder, numbers):
+    for number in numbers:
+        label = ("sound", "stained")[number % 2]
+        (folder / label).mkdir(parents=True, exist_ok=True)
+        Image.fromarray(tablet_picture(label, WELL_LIT, number)).save(folder / label / f"{number}.png")
+    return folder
+
+
+def dataset_in(folder):
+    with Project(folder) as project:
+        return Dataset.of_project(project)
+
+
+@pytest.fixture(scope="module")
+def first_run(tmp_path_factory):
+    scratch = tmp_path_factory.mktemp("classes")
+    import_folder(scratch / "project", class_folders(scratch / "in", range(48)))
+    return scratch / "project", *train(scratch / "project", Options(**TINY), Watch())
+
+
+@pytest.fixture
+def classes(first_run, tmp_path):
+    return shutil.copytree(first_run[0], tmp_path / "classes")
+
+
+def test_the_first_model_gives_advice_and_is_marked(first_run):
+    _, model, run = first_run
+    assert run.held_out.with_advice > run.held_out.first_shot
+    assert (run.training.captures, run.held_out.cases) == (48, 4 * 48)
+    assert "simulated settings" in caveats(model.manifest.training)[0]
+    assert "may be optimistic" in caveats(model.manifest.training)[1]
+
+    advisor, poor = Advisor(model, "cpu"), {"zoom": "far", "illumination": "dim", "contrast": "normal"}
+    pictures = [render(tablet_picture("stained", WELL_LIT, n), ["far", "dim"], 192) for n in range(100, 110)]
+    advice = [verdict.retake for each in pictures if (verdict := advisor.new_case().add(each, poor)).retake]
+    assert len(advice) >= 5
+    assert all(retake["zoom"] != "far" for retake in advice)
+
+
+def test_the_station_takes_on_the_simulated_rig_and_replays_it(classes):
+    with closing(opening.open_station(classes, "replay")) as station:
+        wait_until(lambda: station.state.rig == simulation.RIG and station.state.cue)
+        assert "simulated settings" in station.state.model.summary
+        station.capture()
+        wait_until(lambda: station.state.verdict)
+    assert len(query(classes, "SELECT * FROM verdicts")) == 1
+
+
+def test_the_simulated_rig_gives_way_to_a_real_one_whose_levels_can_be_mapped(classes, bench_folder):
+    with closing(opening.open_station(classes, "replay")) as station:
+        wait_until(lambda: station.state.rig == simulation.RIG)
+    import_folder(classes, bench_folder)
+    dataset = dataset_in(classes)
+    assert dataset.rig == RIG
+    assert with_simulated_settings(dataset, Options()) is dataset  # they train beside the rest, as they are
+
+    mapped = with_simulated_settings(dataset, Options(looks=BENCH_LOOKS))
+    assert len(mapped) == 360 + 4 * 48
+    looks = {each.setting: each.looks for each in mapped.examples if each.looks}
+    assert set(looks[Setting(zoom="far", lighting="room", angle="flat")]) == {"far", "dim", "unchanged"}
+    assert len(looks) == 4
+    model, _ = train(classes, Options(looks=BENCH_LOOKS, **TINY), Watch(should_stop=lambda: True))
+    assert (model.manifest.rig, model.manifest.training.simulated_settings) == (RIG, True)
+    with pytest.raises(TrainingError, match="no level 'near' of 'zoom'"):
+        train(classes, Options(looks={"zoom": {"near": "close"}}, **TINY), Watch())
+
+
+def test_without_simulation_a_model_accepts_or_reviews_and_compares_with_the_other(classes, first_run, tmp_path):
+    model, run = train(classes, Options(simulate=False, **TINY), Watch())
+    assert run.held_out.retakes_per_case == 0
+    assert not model.manifest.training.simulated_settings
+    import_folder(classes, class_folders(tmp_path / "more", range(200, 210)))
+    assert "on 10 unseen specimens" in compare(Comparison(project=classes, runs=(first_run[2].id, run.id)), Watch())
+
+
+def test_the_gallery_shows_what_the_model_saw(first_run):
+    folder, _, run = first_run
+    with Project(folder) as project:
+        gallery = gallery_of(project, run.id, "sound", "sound")
+    assert len(RunStore(folder).predictions(run.id)) == 4 * 48
+    dim = [picture.mean() for picture, caption in gallery.pictures if "dim" in caption]
+    plain = [picture.mean() for picture, caption in gallery.pictures if "simulated" not in caption]
+    assert max(dim) < 0.5 * min(plain)
+
+
+@pytest.mark.parametrize(
+    ("look", "measure", "factor"),
+    [
+        ("dim", np.mean, 0.1 ** (1 / 2.2)),
+        ("bright", np.mean, 2.8 ** (1 / 2.2)),
+        ("low-contrast", np.std, 0.35),
+        ("high-contrast", np.std, 2),
+        ("far", lambda picture: (picture > 110).mean(), 0.45**2),
+        ("close", lambda picture: (picture > 110).mean(), 1.8**2),
+    ],
+)
+def test_each_look_does_what_it_says(look, measure, factor):
+    disc = cv2.circle(np.full((200, 200, 3), 90, np.uint8), (100, 100), 40, (130,) * 3, -1)
+    assert measure(render(disc, [look], 200)) / measure(disc) == pytest.approx(factor, rel=0.06)
+
+
+def test_copies_of_a_picture_stay_together_and_other_pictures_do_not(tmp_path):
+    rng = np.random.default_rng(0)
+    (tmp_path / "in/a").mkdir(parents=True)
+    pictures = [Image.fromarray(rng.integers(0, 256, (20, 20, 3), np.uint8)).resize((160, 160)) for _ in range(30)]
+    for number, picture in enumerate(pictures):
+        picture.save(tmp_path / f"in/a/{number}.png")
+    copies = [pictures[0].resize((99, 99)), ImageOps.mirror(pictures[0]), pictures[0].rotate(90), pictures[1]]
+    for number, copy in enumerate(copies):
+        copy.save(tmp_path / f"in/a/copy {number}.jpg", quality=70)
+    class_folders(tmp_path / "in", range(40))  # on a jig, all alike
+    import_folder(tmp_path / "project", tmp_path / "in")
+    dataset = with_twins(dataset_in(tmp_path / "project"), None, ignore)
+    assert sorted(np.bincount(dataset.groups[dataset.targets == 0]))[-3:] == [1, 2, 4]
+    assert len(set(dataset.groups[dataset.targets > 0])) >= 20

@@ -1,0 +1,155 @@
+"""The finetune and scratch recipes, really trained. Most tests use a narrow ResNet-18, since the full one is slow."""
+
+import numpy as np
+import pytest
+import torch
+
+from capture_assistant import Advisor
+from capture_assistant.errors import TrainingError
+from capture_assistant.jobs.events import Progress, ignore
+from capture_assistant.jobs.options import Options
+from capture_assistant.model import engine
+from capture_assistant.model.file import pack, write_model
+from capture_assistant.model.torch_engine import TorchEngine
+from capture_assistant.project.importing import import_folder
+from tests.helpers import write_folder
+from tests.trainer.tiny_problems import dataset_of, lamp_folder
+from trainer.backbones import load_backbone
+from trainer.evaluation.scoring import evaluate
+from trainer.evaluation.watch import Watch
+from trainer.networks import course, recipes
+from trainer.networks.classifier import ClassifierTraining, Subsetting
+from trainer.networks.learner import Captures, Learner
+from trainer.networks.nets import Classifier, Recommender, resnet_18
+from trainer.pipeline import train
+
+NARROW = resnet_18(size=32, width=16)
+SCRATCH = Options(recipe="scratch", policy="paper", epochs=7, device="cpu")
+
+
+class Killed(Exception):
+    pass
+
+
+@pytest.fixture
+def lamps(tmp_path, monkeypatch):
+    monkeypatch.setattr(recipes, "SCRATCH", NARROW)
+    import_folder(tmp_path / "lamps", lamp_folder(tmp_path / "in", specimens=48))
+    return tmp_path / "lamps"
+
+
+def steps_done(events, stage):
+    return [each.done for each in events if isinstance(each, Progress) and stage in each.stage]
+
+
+def test_scratch_learns_the_labels_and_which_lamp_to_ask_for(lamps, tmp_path):
+    model, run = train(lamps, SCRATCH.model_copy(update={"epochs": 30, "retake_budget": 1}), Watch())
+    unseen = lamp_folder(tmp_path / "unseen", specimens=20, seed=1)
+    results = evaluate(model, unseen, "cpu", ignore)
+    assert results.first_shot < 0.85 < results.with_advice
+    assert (run.held_out.specimens, run.training.specimens) == (12, 48)
+    assert run.training.choices["moved_share"] == pytest.approx(0.1, abs=0.01)
+    assert not list(lamps.glob("cache/checkpoints/*"))
+
+
+def test_the_full_recipe_is_two_resnet_18_that_both_engines_run(tmp_path):
+    import_folder(tmp_path / "project", lamp_folder(tmp_path / "in", specimens=6))
+    model, _ = train(tmp_path / "project", SCRATCH.model_copy(update={"epochs": 1}), Watch())
+    weights = model.backbone.weights()
+    for role in ("classifier", "recommender"):
+        sizes = [values.size for name, values in weights.items() if name.startswith(role) and "running" not in name]
+        assert sum(sizes) == 11_176_512  # ResNet-18 without its last layer
+    assert len(pack(model)) < 80e6
+    assert engine.disagreement(TorchEngine(model.backbone, "cpu"), model.check) < 1e-3
+    write_model(model, tmp_path / "out.model")
+    assert Advisor.load(tmp_path / "out.model", "cpu").new_case().add(tmp_path / "in/0.png", {"lamp": "a"}).label
+
+
+def test_the_stored_layers_are_the_recommender():
+    net, pixels = Recommender(NARROW, levels=5, axes=2, seed=0).eval(), torch.randint(256, (3, 32, 32, 3))
+    codes = torch.tensor([[1.0, 0, 0, 1, 0], [0, 0, 1, 0, 1], [0, 0, 0, 0, 0]])
+    first, second, last = net.layers()
+    with torch.no_grad():
+        inputs = np.c_[net.network(pixels).numpy(), codes.numpy()]
+        assert last(second(first(inputs).clip(0)).clip(0)) == pytest.approx(net(pixels, codes).numpy(), abs=1e-5)
+
+
+def test_each_round_hands_ten_captures_to_their_specimens_best():
+    dataset = dataset_of([(n, n % 2, lamp) for n in range(30) for lamp in "abc"])
+    captures = Captures(dataset, np.random.default_rng(0).integers(256, size=(90, 32, 32, 3), dtype=np.uint8))
+    warm = Learner(Classifier.fresh(NARROW, 2, 0), np.arange(90), 0.0, 0, torch.device("cpu"))
+    warm.net.train = lambda mode=True: warm.net  # with no rate either, the ranking stays as it is
+    stage = ClassifierTraining(captures, 1, 0.0, course.Course(Watch()))
+    for budget in (10, 25):
+        rows = stage.branch(warm, Subsetting("greedy", budget, 10), 1).rows
+        assert (rows != np.arange(90)).sum() == budget
+        assert (dataset.specimens[rows] == dataset.specimens).all()
+    assert Subsetting("greedy", 25, 10).rounds == 3
+
+
+@pytest.mark.parametrize("stage", ["warming up", "greedy", "recommender"])
+def test_a_killed_run_resumes_and_gives_the_same_model(lamps, monkeypatch, stage):
+    def kill(event):
+        if steps_done([event], stage) == [1]:
+            raise Killed
+
+    whole, _ = train(lamps, SCRATCH, watch := Watch())
+    monkeypatch.setattr(course, "SAVE_EVERY", 0)
+    with pytest.raises(Killed):
+        train(lamps, SCRATCH, Watch(kill))
+    events = []
+    resumed, _ = train(lamps, SCRATCH, second := Watch(events.append))
+    assert steps_done(events, stage)[0] == 1
+    assert pack(resumed) == pack(whole)
+    assert second.charts == watch.charts
+
+
+def test_stopping_keeps_a_model_and_training_again_goes_on(lamps):
+    whole, _ = train(lamps, SCRATCH, Watch())
+    stopped, run = train(lamps, SCRATCH, Watch(should_stop=lambda: True))
+    assert run.stopped_early
+    assert stopped.id != whole.id
+    events = []
+    assert train(lamps, SCRATCH, Watch(events.append))[0].id == whole.id
+    assert steps_done(events, "warming up")[0] == 1
+
+
+@pytest.mark.parametrize("change", ["damage", "seed"])
+def test_a_checkpoint_that_is_damaged_or_of_another_run_is_not_used(lamps, change):
+    train(lamps, SCRATCH, Watch(should_stop=lambda: True))
+    (file,) = lamps.glob("cache/checkpoints/*/*")
+    if change == "damage":
+        data = file.read_bytes()
+        file.write_bytes(data[: len(data) // 2] + b"\xff" * 4096 + data[len(data) // 2 + 4096 :])
+    events = []
+    train(lamps, SCRATCH.model_copy(update={"seed": int(change == "seed")}), Watch(events.append))
+    assert steps_done(events, "warming up")[0] == 0
+
+
+def test_scratch_without_any_setting_gives_a_classifier_alone(lamps, tmp_path):
+    import_folder(tmp_path / "plain", write_folder(tmp_path / "pictures", [{"label": n % 2} for n in range(8)]))
+    model, _ = train(tmp_path / "plain", SCRATCH.model_copy(update={"simulate": False}), Watch())
+    assert model.backbone.spec.network.kind == "resnet"
+    assert Advisor(model, "cpu").new_case().add(tmp_path / "pictures/0.png", {}).status != "retake"
+
+
+def test_finetune_changes_the_last_stage_alone_and_its_advice_helps(project, swept_folder):
+    model, _ = train(project, Options(recipe="finetune", backbone="tiny", epochs=2, colour="on", device="cpu"), Watch())
+    before, after = load_backbone("tiny").weights(), model.backbone.weights()
+    changed = {name for name in before if not np.array_equal(before[name], after[name])}
+    assert {name.split(".")[0] for name in changed} == {"layer4"}
+    assert not any("running" in name for name in changed)
+    results = evaluate(model, swept_folder, "cpu", ignore)
+    assert results.with_advice > results.first_shot + 0.08
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without a GPU")
+def test_cuda_without_a_gpu_is_an_error(lamps):
+    with pytest.raises(TrainingError, match="finds no GPU"):
+        train(lamps, SCRATCH.model_copy(update={"device": "cuda"}), Watch())
+
+
+@pytest.mark.gpu
+def test_scratch_trains_on_the_gpu_and_the_cpu_runs_the_result(lamps):
+    model, _ = train(lamps, SCRATCH.model_copy(update={"device": "cuda"}), Watch())
+    assert Advisor(model, "cpu").engine == "cpu"

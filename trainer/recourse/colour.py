@@ -1,0 +1,46 @@
+"""Whether the network should be shown colour.
+
+With a handful of specimens for each label, their colours alone tell them apart, and a classifier learns those in
+place of what the label means. Where colour does mean something, hiding it is as bad. So a small project tries both.
+"""
+
+from __future__ import annotations
+
+import math
+from pathlib import Path
+
+import numpy as np
+
+from capture_assistant.jobs.events import Report
+from capture_assistant.jobs.options import Options
+from capture_assistant.model.backbone import Backbone
+from capture_assistant.model.engine import open_engine
+from trainer.data.dataset import Dataset, members
+from trainer.data.features import features_of
+from trainer.evaluation.choice import best_beyond_noise, can_choose
+from trainer.evaluation.watch import Watch
+from trainer.recourse.calibration import case_losses
+from trainer.recourse.classifier_search import ClassifierSearch
+
+_CAPTURES = 600  # in the trial
+_LEAD = 0.5  # standard errors by which grey must win; with none, chance alone often hides colour that matters
+
+
+def with_colour_chosen(
+    backbone: Backbone, dataset: Dataset, folder: Path, options: Options, report: Report
+) -> Backbone:
+    if options.colour != "auto" or options.policy == "paper" or can_choose(dataset.groups):
+        return backbone.seeing(grey=options.colour == "off")
+    trial, rivals = _sample(dataset), [backbone.seeing(grey=grey) for grey in (False, True)]
+    scored = []
+    for rival, stage in zip(rivals, ("Trying colour", "Trying without colour"), strict=True):
+        features = features_of(trial.examples, rival, open_engine(rival, options.device), folder, report, stage)
+        search = ClassifierSearch.of(trial, features.values, Options(seed=options.seed))
+        scored.append(case_losses(search.run(rival.spec, Watch()).logits, trial, search.bundles))
+    return rivals[best_beyond_noise([losses for losses, _ in scored], trial.groups[scored[0][1]], _LEAD)]
+
+
+def _sample(dataset: Dataset) -> Dataset:
+    """The first of each group and label. The order is that of the contents, so most stay cached as a project grows."""
+    cells = members(dataset.groups * len(dataset.labels) + dataset.targets)
+    return dataset.take(np.sort(np.concatenate([rows[: math.ceil(_CAPTURES / len(cells))] for rows in cells])))

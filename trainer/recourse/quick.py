@@ -1,0 +1,57 @@
+"""Stages 1 and 2 of the quick recipe: linear heads on fixed features, cross-validated."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from functools import partial
+
+import numpy as np
+
+from capture_assistant.advice.heads import Heads, Shot
+from capture_assistant.jobs.events import Progress
+from capture_assistant.jobs.options import Options
+from capture_assistant.media.quality import QualityLimits
+from capture_assistant.model.backbone import BackboneSpec
+from trainer.data.dataset import Dataset
+from trainer.data.features import Features
+from trainer.data.splits import Fold
+from trainer.evaluation.scoring import read_shots
+from trainer.evaluation.watch import Watch
+from trainer.parallel import in_parallel
+from trainer.recourse import recommender
+from trainer.recourse.classifier_search import ClassifierSearch
+from trainer.recourse.familiarity import fit_familiarity
+from trainer.recourse.stages import Learned, fit_tables
+
+
+def learn_heads(
+    dataset: Dataset, features: Features, backbone: BackboneSpec, options: Options, watch: Watch
+) -> Learned:
+    search = ClassifierSearch.of(dataset, features.values, options)
+    folds, everything = search.folds, np.arange(len(dataset))
+    classifiers = search.run(backbone, watch)
+    classifier = search.fit(classifiers.design, everything)
+
+    watch.report(Progress(recommender.STAGE, 0, 1, can_keep=True))
+    tables, confidences = fit_tables(dataset, classifiers.logits, published=options.policy == "paper")
+    worth = recommender.worth_of_settings(dataset, confidences, tables.expected, tables.advisable, options.delta)
+    fit = partial(recommender.fit_linear, dataset, features.values, classifiers.design.columns, worth)
+    *recommenders, final_recommender = in_parallel(fit, [*(fold.training for fold in folds), everything])
+    familiarities, familiarity = fit_familiarity(features.values, folds)
+    quality = QualityLimits.fit(features.qualities)
+    by_fold = [Heads(*parts) for parts in zip(classifiers.heads, recommenders, familiarities, strict=True)]
+    shots = _out_of_fold(by_fold, folds, quality, dataset, features)
+    watch.report(Progress(recommender.STAGE, 1, 1, can_keep=True))
+    heads = Heads(classifier, final_recommender, familiarity)
+    return Learned(heads, tables, quality, dataset, shots, asdict(classifiers.design))
+
+
+def _out_of_fold(
+    by_fold: Sequence[Heads], folds: Sequence[Fold], quality: QualityLimits, dataset: Dataset, features: Features
+) -> list[Shot]:
+    shots: dict[int, Shot] = {}
+    for heads, fold in zip(by_fold, folds, strict=True):
+        rows = fold.held_out.tolist()
+        shots |= zip(rows, read_shots(heads, quality, dataset, features, rows), strict=True)
+    return [shots[row] for row in range(len(dataset))]

@@ -1,0 +1,64 @@
+"""Charts as files: a picture with a panel for each, and one table of all their numbers."""
+
+from __future__ import annotations
+
+import io
+import itertools
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from capture_assistant.files import write_atomically
+from capture_assistant.jobs.charts import Grid, Lines
+from capture_assistant.project.tables import format_table
+
+_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00")  # Okabe and Ito's
+_MARKERS = "o^sDv"
+_PANEL = (6.4, 4.6)  # inches
+
+
+def write_figure(stem: Path, title: str, panels: Sequence[Lines | Grid]) -> None:
+    """Writes STEM.csv and STEM.png. The panels have the same columns."""
+    rows = [[panel.title, *row] for panel in panels for row in panel.table()[1:]]
+    write_atomically(stem.with_suffix(".csv"), format_table(["panel", *panels[0].table()[0]], rows))
+    # A label may hold dollar signs, or a script that the font lacks.
+    with matplotlib.rc_context({"text.parse_math": False}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
+        figure, picture = Figure((_PANEL[0] * len(panels), _PANEL[1]), layout="constrained"), io.BytesIO()
+        figure.suptitle(title, fontweight="bold")
+        for axes, panel in zip(figure.subplots(1, len(panels), squeeze=False)[0], panels, strict=True):
+            axes.set(title=panel.title, xlabel=panel.x_label, ylabel=panel.y_label)
+            if isinstance(panel, Lines):
+                _draw_lines(axes, panel)
+            else:
+                _draw_grid(axes, panel)
+        figure.savefig(picture, format="png", dpi=110)
+    write_atomically(stem.with_suffix(".png"), picture.getvalue())
+
+
+def markdown_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
+
+
+def _draw_lines(axes: Axes, chart: Lines) -> None:
+    for series, colour, marker in zip(chart.series, itertools.cycle(_COLOURS), itertools.cycle(_MARKERS)):
+        axes.plot(series.x, series.y, color=colour, marker=marker, markersize=4, label=series.name)
+        if series.low:
+            axes.fill_between(series.x, series.low, series.high, color=colour, alpha=0.12, linewidth=0)
+    axes.grid(axis="y", alpha=0.3)
+    axes.legend(frameon=False)
+
+
+def _draw_grid(axes: Axes, chart: Grid) -> None:
+    values = np.array(chart.values, float)
+    axes.imshow(values, cmap="Blues", aspect="auto", alpha=0.6)
+    axes.set_xticks(range(len(chart.columns)), chart.columns, rotation=30, ha="right", rotation_mode="anchor")
+    axes.set_yticks(range(len(chart.rows)), chart.rows, fontsize=min(10, 180 / len(chart.rows)))
+    for row, column in np.argwhere(~np.isnan(values)):
+        text = f"{values[row, column]:.0f}{chart.unit}"
+        axes.text(column, row, text, ha="center", va="center", fontsize=min(9, 160 / len(chart.rows)))
