@@ -40,7 +40,7 @@ def open_window(
         Path | None, typer.Argument(help="The project's folder. [default: the last, or the demo]")
     ] = None,
     camera: Annotated[
-        str | None, typer.Option(help="A camera's number, a stream, a video file, bench, replay or replay:FOLDER.")
+        str | None, typer.Option(help="A number, camera:NAME, watch:FOLDER, a stream, a video, bench, replay[:FOLDER].")
     ] = None,
     model: Annotated[Path | None, typer.Option(help="A model file to activate. It creates PROJECT if need be.")] = None,
     engine: Engine = "auto",

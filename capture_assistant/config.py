@@ -2,6 +2,7 @@
 
 import logging
 import os
+import threading
 from pathlib import Path
 from typing import Literal
 
@@ -19,6 +20,7 @@ _PACKAGE = Path(__file__).resolve().parent
 ASSETS = _PACKAGE / "assets" if (_PACKAGE / "assets").is_dir() else _PACKAGE.parent / "assets"
 DEMO_MODEL = ASSETS / "demo" / "tablets.model"
 TINY_BACKBONE = ASSETS / "backbones" / "tiny.safetensors"
+_CHANGING = threading.Lock()
 
 
 def data_folder() -> Path:
@@ -35,6 +37,14 @@ class Preferences(BaseModel):
     theme: ThemeName = "system"
     # By project folder. Kept here because a camera belongs to the computer, and its address may hold a password.
     cameras: dict[str, str] = {}
+    modes: dict[str, tuple[int, int, float, str]] = {}  # by camera: width, height, rate and format
+    recent_projects: tuple[str, ...] = ()  # newest first
+    keys: dict[str, str] = {}  # by action, those that were rebound
+    operator: tuple[str, float] | None = None  # the name, and when it was picked, in seconds since 1970
+    speech: bool = False
+    sounds: bool = True
+    automatic_capture: bool = False
+    reads_codes: bool = True  # in the camera's picture
 
     @classmethod
     def load(cls) -> "Preferences":
@@ -46,7 +56,8 @@ class Preferences(BaseModel):
     @classmethod
     def remember(cls, **changes: object) -> None:
         try:
-            write_atomically(_preferences_file(), cls.load().model_copy(update=changes).model_dump_json().encode())
+            with _CHANGING:
+                write_atomically(_preferences_file(), cls.load().model_copy(update=changes).model_dump_json().encode())
         except OSError as error:
             logging.getLogger(__name__).warning("The preferences were not saved: %s", error)
 

@@ -1,5 +1,7 @@
 import os
 import shutil
+import subprocess
+import sys
 import threading
 from pathlib import Path
 
@@ -15,6 +17,8 @@ from capture_assistant.project.importing import import_folder
 os.environ["QT_QPA_PLATFORM"] = "offscreen"
 if "PYTEST_XDIST_WORKER" in os.environ:  # each worker has a core, and torch's threads would spin on the others'
     os.environ["OMP_NUM_THREADS"] = "1"
+    if sys.platform != "win32":
+        os.nice(19)  # as low as it goes, or the other workers would starve a trainer, which gives way to them
 
 
 @pytest.fixture(autouse=True)
@@ -28,7 +32,7 @@ def no_leaked_threads():
     assert not [
         thread.name
         for thread in threading.enumerate()
-        if thread.name.startswith(("camera", "station", "lab", "worker"))
+        if thread.name.startswith(("camera", "station", "lab", "library", "worker"))
     ]
 
 
@@ -72,6 +76,19 @@ def trained(tmp_path_factory, bench_folder):
 @pytest.fixture
 def project(trained, tmp_path):
     return Path(shutil.copytree(trained[0], tmp_path / "project"))
+
+
+@pytest.fixture
+def virtual_screen(own_home):
+    """The environment in which a program's real window opens on an Xvfb screen of its own."""
+    reading, writing = os.pipe()
+    command = ["Xvfb", "-displayfd", str(writing), "-screen", "0", "1366x768x24"]
+    with subprocess.Popen(command, pass_fds=[writing]) as screen:
+        os.close(writing)
+        with os.fdopen(reading) as display:
+            number = display.readline().strip()
+        yield {**os.environ, "DISPLAY": f":{number}", "QT_QPA_PLATFORM": "xcb"}
+        screen.terminate()
 
 
 @pytest.fixture(scope="session")

@@ -85,6 +85,22 @@ def assert_one_sentence(done, *words):
     assert all(word in message for word in words), message
 
 
+def settled(station):
+    wait_until(lambda: not station.busy)
+    return station.state
+
+
+def live(station):
+    wait_until(lambda: station.signal().frame)
+    return settled(station)
+
+
+def click(qtbot, button):
+    qtbot.waitUntil(lambda: button.isVisible() and button.isEnabled(), timeout=120_000)
+    button.click()
+
+
 def settle(qtbot, window):
+    qtbot.waitUntil(lambda: not window.keyboard.holding)
     qtbot.waitUntil(lambda: not window.station.busy and window.page.state is window.station.state, timeout=20_000)
     return window.page.state

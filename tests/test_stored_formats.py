@@ -1,21 +1,25 @@
 """What a release stored must open, whole, in every later one. Never remake a fixture: add one for each new version."""
 
 import json
+import os
 import shutil
 
 import pytest
 
 from capture_assistant import Advisor
+from capture_assistant.errors import ProjectError
 from capture_assistant.files import digest
 from capture_assistant.jobs.runs import RunStore
 from capture_assistant.model.file import write_model
+from capture_assistant.project import browsing
 from capture_assistant.project.project import Project
-from tests.helpers import ROOT, query
+from capture_assistant.setup import Binding, SerialLine
+from tests.helpers import ROOT, query, snapshot
 
 
 def test_version_1_of_the_project_the_run_and_the_model(tmp_path):
     shutil.unpack_archive(ROOT / "tests/fixtures/project-1.zip", tmp_path)
-    runs = RunStore(tmp_path)
+    runs, size = RunStore(tmp_path), (tmp_path / "catalogue.sqlite").stat().st_size
     (run,) = runs.all()
     assert (len(runs.labels(run.id)), len(runs.predictions(run.id)), len(runs.charts(run.id))) == (24, 24, 10)
     with Project(tmp_path) as project:
@@ -25,11 +29,23 @@ def test_version_1_of_the_project_the_run_and_the_model(tmp_path):
         assert project.catalogue.activated_models() == [run.model_id]
         write_model(project.models.load(run.model_id), tmp_path / "old.model")
 
+    assert (tmp_path / "catalogue-version-1.sqlite").stat().st_size == size
     (stored,) = query(tmp_path, "SELECT * FROM verdicts")
     advisor = Advisor.load(tmp_path / "old.model", "cpu")
     verdict = advisor.new_case().add(project.path_of(shot.file), shot.setting)
     assert (advisor.model_id, verdict.status) == (stored["model_id"], stored["status"])
     assert verdict.probabilities == pytest.approx(json.loads(stored["probabilities"]), abs=1e-3)
+
+
+def test_an_old_project_that_cannot_be_written_to_is_read_and_left_alone(tmp_path, monkeypatch):
+    shutil.unpack_archive(ROOT / "tests/fixtures/project-1.zip", tmp_path)
+    before = snapshot(tmp_path)
+    monkeypatch.setattr(os, "access", lambda *_: False)  # permissions do not bind root
+    with Project(tmp_path) as project:
+        assert len(project.catalogue.captures()) == 25
+        with pytest.raises(ProjectError, match="Cannot write to"), project.catalogue.transaction():
+            project.catalogue.add_specimen("new")
+    assert snapshot(tmp_path) == before
 
 
 def test_version_2_of_the_model(tmp_path):
@@ -40,3 +56,19 @@ def test_version_2_of_the_model(tmp_path):
     assert advisor.model_id == expected["id"]
     assert advisor._read(*shot).logits == pytest.approx(expected["logits"], abs=1e-3)
     assert advisor._read(*shot).level_scores == pytest.approx(expected["level_scores"], abs=1e-3)
+
+
+def test_version_2_of_the_project(tmp_path):
+    shutil.unpack_archive(ROOT / "tests/fixtures/project-2.zip", tmp_path)
+    with Project(tmp_path) as project:
+        setup, (first, second) = project.catalogue.setup(), project.catalogue.captures()
+        case = browsing.items(project.catalogue, cases=True)[-1]
+    assert (case.name, case.subject, case.note, case.operator) == ("00123", "P-7", "left arm", "operator 1")
+    assert (first.specimen.label, first.refused, second.refused) == ("a", False, True)  # a later "b" was undone
+    assert (first.provenance.crop, second.provenance.crop) == ((16, 0, 32, 48), (24, 12, 16, 24))
+    assert (setup.labels, setup.shots_per_specimen, setup.advice_only) == (("a", "b"), 2, True)
+    assert setup.bindings["light"] == {
+        "bright": Binding(controls={"brightness": 200}, magnification=2),
+        "off": Binding(camera="camera:Side", lines=(SerialLine(port="COM3", text="OFF", baud=19200),), seconds=1),
+    }
+    assert (tmp_path / setup.photos["light"]["side"]).is_file()

@@ -21,6 +21,7 @@ from capture_assistant.jobs.terminal import new_program, progress_bars, run_prog
 from capture_assistant.model.engine import EngineChoice
 from capture_assistant.model.file import read_model, write_model
 from capture_assistant.model.manifest import PolicyName, Results
+from capture_assistant.project.project import Project
 from capture_assistant.simulation import Look, Looks
 from trainer.job import run_job
 
@@ -60,7 +61,9 @@ def train(
         typer.Option(metavar="LABEL=SHARE", help="Share of a label's cases that may be accepted as another."),
     ] = None,
     always_review: Annotated[list[str] | None, typer.Option(metavar="LABEL", help="Never accept this label.")] = None,
-    advice_only: Annotated[bool, typer.Option("--advice-only", help="Show the operator advice, and no label.")] = False,
+    advice_only: Annotated[
+        bool | None, typer.Option(help="Show the operator advice, and no label. [default: as in the project's setup]")
+    ] = None,
 ) -> None:
     """Train the classifier, the recommender and the trigger on a project's labelled captures."""
     try:
@@ -78,13 +81,16 @@ def train(
             device=device,
             label_limits=_label_limits(label_limit or []),
             always_review=tuple(always_review or ()),
-            advice_only=advice_only,
+            advice_only=bool(advice_only),
         )
     except ValidationError as error:
         raise TrainingError(f"Cannot train with --{cause(error).replace('_', '-')}.") from error
     out = out or Path(f"{project.resolve()}.model")
     _require_writable(out)
     _require_train_extra()
+    if advice_only is None:
+        with Project(project) as opened:
+            options = options.model_copy(update={"advice_only": opened.catalogue.setup().advice_only})
     from trainer import pipeline
     from trainer.evaluation.watch import Watch
 

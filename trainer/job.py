@@ -57,7 +57,10 @@ def _work(request: Request, report: Report, stop: threading.Event) -> Finished:
         return Finished(compare(request, watch))
     _, run = train(request.project, request.options, watch)
     return Finished(
-        "Stopped early, with the best model so far." if run.stopped_early else "Training has finished.", run.id
+        "Stopped early, with the best model so far."
+        if run.stopped_early
+        else "Training has finished. Activate the run to use it.",
+        run.id,
     )
 
 

@@ -19,7 +19,7 @@ from capture_assistant.project.project import Project
 from capture_assistant.rig import join_words
 from trainer.backbones import load_backbone
 from trainer.data.dataset import Dataset
-from trainer.data.duplicates import with_twins
+from trainer.data.duplicates import twins_in, with_twins
 from trainer.data.features import features_of
 from trainer.data.simulating import with_simulated_settings
 from trainer.evaluation.baselines import curves
@@ -39,7 +39,8 @@ def train(folder: Path, options: Options, watch: Watch) -> tuple[Model, Run]:
     """The model is kept in the project, with a record of the run. The catalogue is only read."""
     with Project(folder) as project:
         everything = Dataset.of_project(project)
-    dataset, test_set = with_twins(everything, project.folder, watch.report).training_and_test()
+    everything = with_twins(everything, project.folder, watch.report)
+    dataset, test_set = everything.training_and_test()
     dataset.require_trainable()
     _require_known_labels(dataset, options)
 
@@ -65,7 +66,7 @@ def train(folder: Path, options: Options, watch: Watch) -> tuple[Model, Run]:
     ]
     project.models.add(model)
     labels = {example.id: example.label for example in dataset.examples}
-    RunStore(project.folder).add(run, labels, predictions, list(watch.charts.values()))
+    RunStore(project.folder).add(run, labels, predictions, list(watch.charts.values()), twins_in(everything))
     return model, run
 
 
@@ -135,6 +136,7 @@ def _provenance(dataset: Dataset, options: Options, choices: dict[str, float]) -
         simulated=any(example.simulated for example in dataset.examples),
         simulated_settings=any(example.looks for example in dataset.examples),
         unnamed=not all(example.named for example in dataset.examples),
+        cameras=tuple(sorted({example.camera for example in dataset.examples if example.camera})),
         data_hash=dataset.hash,
         choices=choices,
     )

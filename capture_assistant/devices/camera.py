@@ -2,20 +2,28 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Protocol
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Protocol, runtime_checkable
 
 from capture_assistant.media.pictures import Picture
 from capture_assistant.project.records import Origin
 from capture_assistant.rig import Setting
+from capture_assistant.setup import Binding, ControlName, Region
 
 
 @dataclass(frozen=True)
 class Scene:
-    """What should be in front of the lens. A simulated camera arranges it; at a real one the operator does."""
+    """What should be in front of the lens. A simulated camera arranges it all; at a real one, the binding's part."""
 
     setting: Setting
     specimen: int = 0  # counts up with each case
+    label: str | None = None  # while collecting, what the specimen is
+    binding: Binding = field(default_factory=Binding)
+    region: Region = field(default_factory=Region)
+    # All that the project has, for a simulated camera to match with its own.
+    levels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    labels: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -26,11 +34,37 @@ class Prop:
     label: str | None
 
 
+@dataclass(frozen=True)
+class Control:
+    name: ControlName
+    value: float
+    limits: tuple[float, float, float] | None = None  # least, most and step, where the driver tells them
+
+
+@dataclass(frozen=True, order=True)
+class Mode:
+    width: int
+    height: int
+    rate: float  # frames a second
+    fourcc: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.width} × {self.height}, {self.rate:g} a second{', MJPEG' if self.fourcc == 'MJPG' else ''}"
+
+
 @dataclass(frozen=True, eq=False)
 class Frame:
     picture: Picture
     scene: Scene
     prop: Prop | None = None
+    fault: str | None = None  # why it may be shown, but not captured or judged
+    settling: bool = False  # the picture may still be that of the setting before
+    is_shot: bool = False  # the operator took it on the camera itself, so it is captured as it arrives
+    device: str | None = None  # the name of the camera that gave it
+    crop: tuple[int, int, int, int] | None = None
+
+    def shows(self, scene: Scene) -> bool:
+        return self.scene == scene and not self.fault and not self.settling
 
 
 class Camera(Protocol):
@@ -53,3 +87,15 @@ class Camera(Protocol):
 
     def close(self) -> None:
         """Safe to call twice, and after a failed open."""
+
+
+@runtime_checkable
+class Adjustable(Protocol):
+    """A camera with knobs. Any thread may read the attributes, which are known once it is open."""
+
+    controls: tuple[Control, ...]
+    modes: tuple[Mode, ...]
+    mode: Mode | None
+
+    def adjust(self, values: Mapping[ControlName, float]) -> str | None:
+        """Controls that are not named go back to how they were found. Returns what did not take, as a sentence."""

@@ -52,7 +52,10 @@ class ReplayCamera:
             return entries_of(project, (each for each in project.catalogue.captures() if not each.provenance.case_id))
 
     def _frame(self, scene: Scene) -> Frame:
-        entries = self._specimens[scene.specimen % len(self._specimens)]
+        specimens = [each for each in self._specimens if scene.label in (None, *(entry.label for entry in each))]
+        if not specimens:
+            raise DeviceError(f"{self.name} has no specimen of {scene.label}.")
+        entries = specimens[scene.specimen % len(specimens)]
         prop = Prop(entries[0].specimen or entries[0].name, next((each.label for each in entries if each.label), None))
         # A photograph under another setting must never stand in: it would be stored under the wrong one.
         entry = next((each for each in entries if each.setting == scene.setting), None)

@@ -70,18 +70,27 @@ def caveats(training: Provenance | None) -> list[str]:
 
 _RUN, _CHARTS = TypeAdapter(Run), TypeAdapter(list[AnyChart])
 _LABELS, _PREDICTIONS = TypeAdapter(dict[str, str]), TypeAdapter(list[Prediction])
+_TWINS = TypeAdapter(list[list[str]])
 
 
 @dataclass(frozen=True)
 class RunStore:
     project_folder: Path
 
-    def add(self, run: Run, labels: dict[str, str], predictions: list[Prediction], charts: list[AnyChart]) -> None:
+    def add(
+        self,
+        run: Run,
+        labels: dict[str, str],
+        predictions: list[Prediction],
+        charts: list[AnyChart],
+        twins: list[list[str]],
+    ) -> None:
         """``run.json`` goes last: a folder without it is a run that never finished."""
         for name, data in (
             ("labels", _LABELS.dump_json(labels)),
             ("predictions", _PREDICTIONS.dump_json(predictions)),
             ("charts", _CHARTS.dump_json(charts)),
+            ("twins", _TWINS.dump_json(twins)),
             ("run", _RUN.dump_json(run, indent=1)),
         ):
             write_atomically(self._path(run.id, name), data)
@@ -111,6 +120,10 @@ class RunStore:
 
     def charts(self, run_id: str) -> list[AnyChart]:
         return self._read(run_id, "charts", _CHARTS)
+
+    def twins(self, run_id: str) -> list[list[str]]:
+        """The near duplicates that it found, as lists of capture IDs. Older runs did not look."""
+        return self._read(run_id, "twins", _TWINS) if self._path(run_id, "twins").exists() else []
 
     def _path(self, run_id: str, name: str) -> Path:
         return self.project_folder / "runs" / run_id / f"{name}.json"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import threading
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
@@ -23,7 +23,7 @@ from capture_assistant.lab.install import install_commands
 from capture_assistant.lab.state import Activity, LabState
 from capture_assistant.lab.survey import Source, Survey
 from capture_assistant.model.file import write_model
-from capture_assistant.project.importing import import_folder
+from capture_assistant.project.importing import import_dropped
 from capture_assistant.project.project import Project
 
 _MOST_SKIPS_NAMED = 3
@@ -62,9 +62,10 @@ class Lab:
         if self._begin("Downloading and installing the training libraries"):
             self._install(commands or install_commands())
 
-    def import_folder(self, folder: Path) -> None:
+    def import_paths(self, *paths: Path) -> None:
+        """An import folder, or whatever was dropped on the window."""
         if self._begin("Importing"):
-            self._later(partial(self._import, folder), ends_job=True)
+            self._later(partial(self._import, paths), ends_job=True)
 
     def stop_and_keep(self) -> None:
         if self.worker:
@@ -175,14 +176,14 @@ class Lab:
                 kept = {key: chart for key, chart in self.state.charts.items() if key == "comparison"}
                 self.state = replace(self.state, shown_run=run_id, charts=charts | kept)
 
-    def _import(self, folder: Path) -> None:
+    def _import(self, paths: Sequence[Path]) -> None:
         def on_progress(done: int, total: int) -> None:
             if self._cancelled.is_set():
                 raise _Cancelled
             self._on_event(Progress("Importing", done, total))
 
         try:
-            summary = import_folder(self.folder, folder, on_progress)
+            summary = import_dropped(self.folder, paths, on_progress)
         except _Cancelled:
             self._end_job(Finished(CANCELLED))
         else:

@@ -41,9 +41,16 @@ class Survey:
 
     @classmethod
     def of(cls, rig: Rig, captures: Sequence[Capture]) -> Survey:
-        labelled = [capture for capture in captures if capture.specimen.label]
+        labelled = [capture for capture in captures if capture.specimen.label and not capture.refused]
         if not labelled:
-            return cls("No labelled captures yet.", ("Import a folder of captures to begin.",), (), (), None, rig)
+            return cls(
+                "No labelled captures yet.",
+                ("Import a folder of captures, or collect some on the Capture page.",),
+                (),
+                (),
+                None,
+                rig,
+            )
         sources = _sources(labelled)
         aside = {each for source in sources if source.set_aside for each in source.specimen_ids}
         training = [capture for capture in labelled if capture.specimen.id not in aside]

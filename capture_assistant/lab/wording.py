@@ -1,10 +1,36 @@
-"""Runs in the researcher's words."""
+"""Runs, the Library and drafts in the researcher's words."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from datetime import datetime
+from statistics import fmean
+
+from capture_assistant.advice.verdict import percent
 from capture_assistant.jobs.runs import Run, caveats, describe_promise
+from capture_assistant.lab.draft import AxisDraft, LevelDraft
+from capture_assistant.lab.library import Query, Shelf, View
+from capture_assistant.project.browsing import Item, Shot
+from capture_assistant.rig import counted, plain
 
 RUN_COLUMNS = ("Run", "Trained", "First shot", "With advice", "Balanced", "Retakes", "Accepted", "Test set", "Model")
+VIEWS: dict[View, str] = {
+    "specimens": "Specimens",
+    "cases": "Cases",
+    "review": "To review",
+    "unlabelled": "No label",
+    "wrong": "Likely wrong labels",
+    "duplicates": "Duplicates",
+}
+
+_WHEN_EMPTY: dict[View, str] = {
+    "specimens": "Nothing here yet. Capture some specimens, or drop pictures or folders on this window.",
+    "cases": "No case has been captured at the station yet.",
+    "review": "Nothing is waiting for review.",
+    "unlabelled": "Every specimen has a label.",
+    "wrong": "No label is in doubt. Each training run looks again.",
+    "duplicates": "No two specimens share a picture. A training run also looks for near duplicates.",
+}
 
 
 def run_cells(number: int, run: Run, active_model: str | None) -> tuple[str, ...]:
@@ -28,3 +54,65 @@ def run_details(number: int, run: Run) -> str:
     cases = f"{'cross-validated' if options.recipe == 'quick' else 'checked'} on {run.held_out.specimens} specimens"
     promise = describe_promise(run.promise, options.max_error)
     return " ".join([f"Run {number}: {made}{early}; {cases}.", promise, *caveats(run.training)])
+
+
+def item_caption(item: Item, shelf: Shelf, blind: bool) -> tuple[str, str]:
+    """Its label, and a remark. Blind, as under an advice-only model, no guess of the model's is given away."""
+    label = plain(item.label) if item.label else "No label"
+    reason = None if blind and shelf.query and shelf.query.view == "wrong" else shelf.reasons.get(item.specimen_id)
+    if reason or not item.guess or blind:
+        return label, reason or counted(item.shots, "shot")
+    return label, f"{plain(item.guess)}{'?' if item.awaits_review else ''} {percent(item.confidence or 0)}"
+
+
+def item_details(item: Item, blind: bool) -> str:
+    when = datetime.fromisoformat(item.created).astimezone().strftime("%d %b %Y, %H:%M")
+    verdict = (
+        None if blind or not item.guess else f"{plain(item.guess)}, {percent(item.confidence or 0)} ({item.status})"
+    )
+    facts = {
+        "Label": plain(item.label or "none yet") + (f" ({item.source})" if item.source else ""),
+        "Model": verdict,
+        "Subject": item.subject,
+        "Note": item.note,
+        "Taken": ", ".join(filter(None, [when, item.operator, item.camera or "imported"])),
+    }
+    return "\n".join(f"{name}: {text}" for name, text in facts.items() if text)
+
+
+def shot_captions(shots: Sequence[Shot]) -> list[tuple[str, str]]:
+    """Each one's setting, and which of the specimen's cases it is from."""
+    cases = list(dict.fromkeys(shot.case_id for shot in shots if shot.case_id))
+    return [
+        (shot.setting.short(), f"case {cases.index(shot.case_id) + 1} of {len(cases)}" if shot.case_id else "imported")
+        for shot in shots
+    ]
+
+
+def shelf_summary(shelf: Shelf) -> str:
+    if shelf.query is None:
+        return "Reading the project…"
+    view, count = shelf.query.view, len(shelf.items)
+    if not count and shelf.query == Query(view):
+        return _WHEN_EMPTY[view]
+    return f"{counted(count, 'case' if view in ('cases', 'review') else 'specimen')}."
+
+
+def level_summary(axis: AxisDraft, level: LevelDraft) -> str:
+    who = "set by the app" if level.binding else f"“{level.words}”" if level.words else ""
+    return ", ".join(filter(None, ["start" if axis.home is level else "", who]))
+
+
+CAMERA_COLUMNS = ("Camera", "Cases", "Retakes per case", "Accepted", "Checked by a person", "Right, of those")
+
+
+def camera_rows(cases: Sequence[Item]) -> list[tuple[str, ...]]:
+    """From the cases that a model judged, under the camera of each one's last shot."""
+    rows: list[tuple[str, ...]] = []
+    for camera in sorted({case.camera for case in cases if case.camera and case.guess}):
+        own = [case for case in cases if case.camera == camera and case.guess]
+        checked = [case.guess == case.label for case in own if case.label]
+        retakes, accepted = fmean(case.shots - 1 for case in own), fmean(case.status == "accept" for case in own)
+        right = f"{fmean(checked):.1%}" if checked else "–"
+        rows.append((camera, f"{len(own):,}", f"{retakes:.2f}", f"{accepted:.1%}", f"{len(checked):,}", right))
+    return rows

@@ -67,6 +67,7 @@ class Provenance(Record):
     simulated: bool  # some training captures were
     simulated_settings: bool = False  # some captures had no setting, and were altered to look as if they had
     unnamed: bool = False  # some captures named no specimen, so a split could keep together only near duplicates
+    cameras: tuple[str, ...] = ()  # those that took its captures, where that is known
     data_hash: str
     choices: dict[str, float] = {}  # what validation chose, for the record
 

@@ -16,12 +16,17 @@ from capture_assistant.errors import ProjectError, cause
 from capture_assistant.project import schema
 from capture_assistant.project.records import Capture, CaptureFile, Provenance, Specimen
 from capture_assistant.rig import Rig, Setting
+from capture_assistant.setup import Setup
 
 _SPECIMENS = """
 SELECT specimens.id, specimens.name, subjects.name, labels.label, labels.source, specimens.set_aside FROM specimens
 LEFT JOIN subjects ON subjects.id = specimens.subject_id
-LEFT JOIN labels ON labels.rowid = (SELECT max(rowid) FROM labels WHERE specimen_id = specimens.id)
-ORDER BY specimens.rowid
+LEFT JOIN labels ON labels.rowid = (
+    SELECT max(rowid) FROM labels WHERE specimen_id = specimens.id AND withdrawn IS NULL
+)
+"""
+_CAPTURES = """
+SELECT captures.*, cases.consent FROM captures LEFT JOIN cases ON cases.id = captures.case_id WHERE withdrawn IS NULL
 """
 
 
@@ -48,13 +53,13 @@ class Catalogue:
             return db.serialize()
 
     def _prepare(self) -> None:
-        self._db.row_factory = sqlite3.Row
         if self._db.execute("PRAGMA application_id").fetchone()[0] != schema.APPLICATION_ID:
             raise ProjectError(f"{self._path} is not a Capture Assistant catalogue.")
         if schema.version_of(self._db) > schema.VERSION:
             raise ProjectError(f"{self._path.parent} was made by a newer Capture Assistant, so update this one.")
         self._db.execute("PRAGMA synchronous = EXTRA")  # a confirmed capture survives a power cut
-        schema.migrate(self._db)
+        self._db = schema.upgraded(self._db, self._path)
+        self._db.row_factory = sqlite3.Row
         self._db.execute("PRAGMA foreign_keys = ON")
         self.site: str = self._db.execute("SELECT id FROM project").fetchone()[0]
 
@@ -82,12 +87,32 @@ class Catalogue:
         if rig != self.rig():
             self._add("rigs", revision=self._newest_rig()["revision"] + 1, definition=rig.model_dump_json())
 
+    def setup(self) -> Setup:
+        rows = self.query("SELECT definition FROM setups ORDER BY rowid DESC LIMIT 1")
+        return Setup.model_validate_json(rows[0][0]) if rows else Setup()
+
+    def set_setup(self, setup: Setup) -> None:
+        if setup != self.setup():
+            self._add("setups", definition=setup.model_dump_json(exclude_defaults=True))
+
+    def labels(self) -> tuple[str, ...]:
+        """Those that specimens have."""
+        used = self.query(f"SELECT DISTINCT label FROM ({_SPECIMENS}) WHERE label IS NOT NULL ORDER BY label")
+        return tuple(row[0] for row in used)
+
+    def operators(self) -> list[str]:
+        return [row[0] for row in self.query("SELECT DISTINCT operator FROM cases WHERE operator != '' ORDER BY 1")]
+
     def specimens(self) -> list[Specimen]:
-        return [Specimen(*row) for row in self._query(_SPECIMENS)]
+        return [Specimen(*row) for row in self.query(f"{_SPECIMENS} ORDER BY specimens.rowid")]
+
+    def specimen_named(self, name: str) -> Specimen | None:
+        rows = self.query(f"{_SPECIMENS} WHERE specimens.site = ? AND specimens.name = ?", self.site, name)
+        return Specimen(*rows[0]) if rows else None
 
     def captures(self) -> list[Capture]:
         """Oldest first, without those that an operator took back."""
-        rows = self._query("SELECT * FROM captures WHERE withdrawn IS NULL ORDER BY rowid")
+        rows = self.query(f"{_CAPTURES} ORDER BY captures.rowid")
         specimens = {specimen.id: specimen for specimen in self.specimens()}
         return [_capture(row, specimens[row["specimen_id"]]) for row in rows]
 
@@ -97,22 +122,39 @@ class Catalogue:
     def next_specimen_name(self) -> str:
         """A running number behind the site's code, so that it cannot be mistaken for another site's or an import's."""
         prefix = f"{self.site[:4].upper()}-"
-        query = "SELECT max(CAST(substr(name, 6) AS INTEGER)) FROM specimens WHERE name GLOB ?"
-        return f"{prefix}{(self._query(query, f'{prefix}[0-9]*')[0][0] or 0) + 1:04d}"
+        sql = "SELECT max(CAST(substr(name, 6) AS INTEGER)) FROM specimens WHERE name GLOB ?"
+        return f"{prefix}{(self.query(sql, f'{prefix}[0-9]*')[0][0] or 0) + 1:04d}"
 
-    def set_subject(self, specimen_id: str, subject: str) -> None:
-        known = self._query("SELECT id FROM subjects WHERE site = ? AND name = ?", self.site, subject)
-        subject_id = known[0]["id"] if known else self._add("subjects", site=self.site, name=subject)
+    def set_subject(self, specimen_id: str, subject: str | None) -> None:
+        known = self.query("SELECT id FROM subjects WHERE site = ? AND name = ?", self.site, subject)
+        subject_id = known[0]["id"] if known else subject and self._add("subjects", site=self.site, name=subject)
         self._change("specimens", specimen_id, "subject_id", subject_id)
 
     def set_aside(self, specimen_id: str, aside: bool) -> None:
         self._change("specimens", specimen_id, "set_aside", _now() if aside else None)
 
-    def add_label(self, specimen_id: str, label: str, source: str | None) -> None:
-        self._add("labels", specimen_id=specimen_id, label=label, source=source)
+    def add_label(
+        self, specimen_id: str, label: str, source: str | None, person: str | None = None, case_id: str | None = None
+    ) -> str:
+        return self._add("labels", specimen_id=specimen_id, label=label, source=source, person=person, case_id=case_id)
 
-    def add_case(self, specimen_id: str) -> str:
-        return self._add("cases", specimen_id=specimen_id)
+    def withdraw_label(self, label_id: str) -> None:
+        """The one before it counts again."""
+        self._change("labels", label_id, "withdrawn", _now())
+
+    def add_case(self, specimen_id: str, operator: str | None = None) -> str:
+        return self._add("cases", specimen_id=specimen_id, operator=operator)
+
+    def describe_case(self, case_id: str, note: str | None, consent: bool | None) -> None:
+        self._change("cases", case_id, "note", note)
+        self._change("cases", case_id, "consent", consent)
+
+    def move_case(self, case_id: str, specimen_id: str) -> None:
+        """Its captures go with it, and so do the labels that were given during it."""
+        self._change("cases", case_id, "specimen_id", specimen_id)
+        for table in ("captures", "labels"):
+            for row in self.query(f"SELECT id FROM {table} WHERE case_id = ?", case_id):
+                self._change(table, row["id"], "specimen_id", specimen_id)
 
     def end_case(self, case_id: str) -> None:
         self._change("cases", case_id, "ended", _now())
@@ -141,8 +183,8 @@ class Catalogue:
         self._change("captures", capture_id, "setting", json.dumps(dict(setting)))
         self._change("captures", capture_id, "rig_id", rig_id)
 
-    def withdraw_capture(self, capture_id: str) -> None:
-        self._change("captures", capture_id, "withdrawn", _now())
+    def withdraw_capture(self, capture_id: str, withdrawn: bool = True) -> None:
+        self._change("captures", capture_id, "withdrawn", _now() if withdrawn else None)
 
     def add_verdict(self, case_id: str, capture_id: str | None, verdict: Verdict, model_id: str, engine: str) -> str:
         """The capture is None for a verdict that no new shot led to, as after declined advice."""
@@ -163,15 +205,16 @@ class Catalogue:
 
     def activated_models(self) -> list[str]:
         """Oldest first, so the last is the active one."""
-        return [row["model_id"] for row in self._query("SELECT model_id FROM activations ORDER BY rowid")]
+        return [row["model_id"] for row in self.query("SELECT model_id FROM activations ORDER BY rowid")]
 
     def activate(self, model_id: str) -> None:
         self._add("activations", model_id=model_id)
 
     def _newest_rig(self) -> sqlite3.Row:
-        return self._query("SELECT * FROM rigs ORDER BY rowid DESC LIMIT 1")[0]
+        return self.query("SELECT * FROM rigs ORDER BY rowid DESC LIMIT 1")[0]
 
-    def _query(self, sql: str, *values: object) -> list[sqlite3.Row]:
+    def query(self, sql: str, *values: object) -> list[sqlite3.Row]:
+        """SQL stays inside this package."""
         with self._errors("read"):
             return self._db.execute(sql, values).fetchall()
 
@@ -216,4 +259,4 @@ def _capture(row: sqlite3.Row, specimen: Specimen) -> Capture:
         notes=json.loads(row["notes"] or "{}"),
     )
     file = CaptureFile(row["path"], row["sha256"])
-    return Capture(row["id"], specimen, file, Setting(json.loads(row["setting"])), provenance)
+    return Capture(row["id"], specimen, file, Setting(json.loads(row["setting"])), provenance, row["consent"] == 0)

@@ -22,7 +22,7 @@ def export_project(project: Project, folder: Path, on_progress: OnProgress | Non
     """Returns the number of captures. The table is written last, and a failed export leaves nothing behind."""
     require_empty(folder, "the export")
     with project.catalogue.transaction(write=False):
-        rig, captures = project.catalogue.rig(), project.catalogue.captures()
+        rig, captures = project.catalogue.rig(), [each for each in project.catalogue.captures() if not each.refused]
     if not captures:
         raise ProjectError(f"{project.folder} has no captures to export.")
     entries = []

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 import unicodedata
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -69,6 +69,23 @@ def read_folder(folder: Path, known: Rig | None = None) -> Listing:
             f"{folder} holds no captures: it needs a {METADATA}, or a folder of pictures for each class."
         )
     return listing
+
+
+def read_dropped(paths: Sequence[Path], known: Rig) -> Listing:
+    """One folder, or its table, is an import folder. Several are a folder for each class. A loose file has no label."""
+    if len(paths) == 1 and (not paths[0].is_file() or paths[0].name.casefold() == METADATA):
+        return read_folder(paths[0].parent if paths[0].is_file() else paths[0], known)
+    entries = []
+    for path in paths:
+        if path.name.casefold() == METADATA or (path / METADATA).exists():
+            raise ProjectError(f"{path.name} comes with a table, so drop it alone.")
+        if path.is_dir():
+            entries += [replace(each, label=each.label or _name(path.name)) for each in _from_class_folders(path)]
+        else:
+            entries.append(Entry(path, path.name, str(path)))
+    if not entries:
+        raise ProjectError("Those folders hold no pictures.")
+    return Listing(tuple(entries))
 
 
 def _read_rig(path: Path) -> Rig:

@@ -15,7 +15,7 @@ from capture_assistant.errors import MediaError, ProjectError, cause
 from capture_assistant.files import digest
 from capture_assistant.media.pictures import decode, read_bytes
 from capture_assistant.project.catalogue import Catalogue
-from capture_assistant.project.folders import RIG_FILE, Entry, Listing, read_folder
+from capture_assistant.project.folders import RIG_FILE, Entry, Listing, read_dropped, read_folder
 from capture_assistant.project.merging import Merge
 from capture_assistant.project.project import CATALOGUE, Project, is_project
 from capture_assistant.project.records import CaptureFile
@@ -64,6 +64,11 @@ def import_folder(project_folder: Path, folder: Path, on_progress: OnProgress | 
                 (project_folder / name).unlink(missing_ok=True)
             _remove_if_empty(made)
         raise
+
+
+def import_dropped(project_folder: Path, paths: Sequence[Path], on_progress: OnProgress | None = None) -> ImportSummary:
+    with Project(project_folder) as project:
+        return _import(project, read_dropped(paths, project.catalogue.rig()), on_progress)
 
 
 def _import(project: Project, listing: Listing, on_progress: OnProgress | None) -> ImportSummary:

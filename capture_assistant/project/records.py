@@ -22,6 +22,15 @@ class Specimen:
 
 
 @dataclass(frozen=True)
+class CaseDetails:
+    """Whose specimen it is. The subject is the specimen's; the rest belongs to one case."""
+
+    subject: str | None = None
+    note: str | None = None  # such as a body site
+    consent: bool | None = None  # to train on its captures; None where nobody asked
+
+
+@dataclass(frozen=True)
 class Provenance:
     """How a capture came to be."""
 
@@ -48,3 +57,4 @@ class Capture:
     file: CaptureFile
     setting: Setting
     provenance: Provenance
+    refused: bool = False  # its case says that consent was refused, so it is neither trained on nor exported

@@ -2,7 +2,12 @@
 
 from __future__ import annotations
 
+import os
 import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+from capture_assistant.files import write_atomically
 
 APPLICATION_ID = 0x43415054  # "CAPT", in the file's header
 
@@ -58,7 +63,20 @@ CREATE TRIGGER log_is_never_changed BEFORE UPDATE ON log BEGIN SELECT RAISE(ABOR
 CREATE TRIGGER log_is_never_cut BEFORE DELETE ON log BEGIN SELECT RAISE(ABORT, 'the log is append-only'); END;
 """
 
-MIGRATIONS = (_FIRST,)
+# Consent is 1, 0, or NULL where nobody asked. A label with a case was given at the station, during that case.
+_SECOND = """
+CREATE TABLE setups (id TEXT PRIMARY KEY, created TEXT NOT NULL, definition TEXT NOT NULL);
+
+ALTER TABLE cases ADD COLUMN operator TEXT;
+ALTER TABLE cases ADD COLUMN note TEXT;
+ALTER TABLE cases ADD COLUMN consent INTEGER;
+
+ALTER TABLE labels ADD COLUMN person TEXT;
+ALTER TABLE labels ADD COLUMN case_id TEXT REFERENCES cases;
+ALTER TABLE labels ADD COLUMN withdrawn TEXT;
+"""
+
+MIGRATIONS = (_FIRST, _SECOND)
 VERSION = len(MIGRATIONS)
 
 
@@ -71,4 +89,26 @@ def migrate(connection: sqlite3.Connection) -> None:
     done = version_of(connection)
     for version, script in enumerate(MIGRATIONS[done:], done + 1):
         stamp = f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {version};"
-        connection.executescript(f"BEGIN IMMEDIATE; {script} {stamp} COMMIT;")
+        try:
+            connection.executescript(f"BEGIN IMMEDIATE; {script} {stamp} COMMIT;")
+        except sqlite3.OperationalError:
+            connection.rollback()
+            if version_of(connection) < version:  # else another program has just done it
+                raise
+
+
+def upgraded(connection: sqlite3.Connection, path: Path) -> sqlite3.Connection:
+    """An older catalogue is copied beside itself first. One that cannot be written to is upgraded in memory."""
+    if (version := version_of(connection)) == VERSION:
+        return connection
+    if not (os.access(path, os.W_OK) and os.access(path.parent, os.W_OK)):
+        copy = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
+        with closing(connection):
+            connection.backup(copy)
+        migrate(copy)
+        copy.execute("PRAGMA query_only = ON")
+        return copy
+    if not (backup := path.with_stem(f"{path.stem}-version-{version}")).exists():
+        write_atomically(backup, connection.serialize())
+    migrate(connection)
+    return connection

@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from capture_assistant.advice.verdict import UNUSABLE, Verdict
+from capture_assistant.media.flaws import BLUR
+from capture_assistant.rig import Rig, Setting
+from capture_assistant.station.state import Cue, Step
 
 HOLD_SECONDS = 0.5
-
-
-@dataclass(frozen=True)
-class Cue:
-    ready: bool
-    text: str
 
 
 class SteadyCue:
@@ -36,3 +33,38 @@ class SteadyCue:
         # Two pieces of advice may take turns. Neither holds, but the cue on show has stopped being true.
         if now - self._rival_since >= HOLD_SECONDS or now - self._doubted_since >= 3 * HOLD_SECONDS:
             self.shown, self._rival = cue, None
+
+
+class LiveCue(SteadyCue):
+    """The cue for one case."""
+
+    def __init__(self, rig: Rig) -> None:
+        super().__init__()
+        self._rig = rig
+        self._seen_wanting: set[Setting] = set()
+
+    def see(self, here: Setting, step: Step, preview: Verdict | None, flaw: str | None, now: float) -> None:
+        """The preview is the verdict that a shot would get now. Darkness and glare may be the setting's own."""
+        if preview and preview.reason in UNUSABLE:
+            cue = Cue(False, UNUSABLE[preview.reason])
+        elif step.wanted is not None and step.wanted != here:
+            cue = Cue(False, self._rig.instruction(here, step.wanted))
+        elif flaw == BLUR and not (preview and preview.status == "accept"):
+            cue = Cue(False, f"{BLUR} Hold still, or focus.")
+        else:
+            cue = self._about_the_setting(here, step, preview)
+            cue = Cue(cue.ready, f"{flaw} {cue.text}") if flaw else cue
+        self.update(cue, now)
+
+    def _about_the_setting(self, here: Setting, step: Step, preview: Verdict | None) -> Cue:
+        if preview is None:
+            return Cue(True, "Take the shot.")
+        if step.wanted is not None:
+            return Cue(True, "Take the retake.")
+        if preview.retake is None:
+            return Cue(True, "No change of setting is advised.")
+        # A hard specimen looks doubtful everywhere. One move is worth suggesting; a chase through the settings is not.
+        if self._seen_wanting - {here}:
+            return Cue(True, "Take this shot. A second may be needed.")
+        self._seen_wanting.add(here)
+        return Cue(False, preview.instruction)

@@ -5,13 +5,17 @@ from __future__ import annotations
 import logging
 import threading
 import time
+from collections import deque
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from capture_assistant.devices.camera import Camera, Frame, Scene
+from capture_assistant.devices.rigged import RiggedCamera
 from capture_assistant.errors import DeviceError, cause
 
-STALE_SECONDS = 1.5
+STALE_SECONDS = 1.2  # a driver hands over its buffered frames first, and a stall must show within 2 s
 _RETRY_SECONDS = 1.0
+_SETTLE_SECONDS = 15.0  # the longest wait for a picture, beyond a binding's own
 
 
 @dataclass(frozen=True)
@@ -25,8 +29,9 @@ class Signal:
 class Feed:
     """Its methods may be called from any thread. Threads share only values that are replaced whole."""
 
-    def __init__(self, camera: Camera, scene: Scene) -> None:
-        self.camera = camera
+    def __init__(self, camera: Camera, scene: Scene, other_camera: Callable[[str], Camera]) -> None:
+        self.camera, self.rigged = camera, RiggedCamera(camera, other_camera)
+        self.shots: deque[Frame] = deque()  # taken on the camera itself; unlike frames, none may be skipped
         self._scene = scene
         self._newest = Signal(problem=f"Opening {camera.name}…"), time.monotonic()
         self._wake, self._stopped = threading.Event(), False
@@ -37,8 +42,28 @@ class Feed:
     def signal(self) -> Signal:
         signal, arrived = self._newest
         if signal.frame and time.monotonic() - arrived > STALE_SECONDS:
-            return Signal(problem=f"{self.camera.name} has frozen; check its connection.")
+            if signal.frame.scene.binding.camera != self._scene.binding.camera:
+                return Signal(problem=f"Opening {self.rigged.name}…")
+            return Signal(problem=f"{self.rigged.name} has frozen; check its connection.")
         return signal
+
+    def frame_to_store(self, scene: Scene, seen: Frame | None, pressed: float) -> Frame:
+        """The frame that was on show at the press, if it shows the scene; else the first that does.
+
+        Either way a frame must arrive after the press, which one that froze a moment before it cannot.
+        """
+        deadline = time.monotonic() + _SETTLE_SECONDS + scene.binding.seconds
+        while time.monotonic() < deadline:
+            (newest, arrived), signal = self._newest, self.signal()
+            if newest.frame and arrived > pressed and newest.frame.scene == scene:
+                if newest.frame.fault:
+                    raise DeviceError(f"Nothing was captured. {newest.frame.fault}")
+                if not newest.frame.settling:
+                    return seen if seen and seen.shows(scene) else newest.frame
+            elif signal.problem and not signal.problem.startswith("Opening"):
+                break
+            time.sleep(0.005)
+        raise DeviceError("Nothing was captured, because the camera is not giving a picture.")
 
     def arrange(self, scene: Scene) -> None:
         if scene != self._scene:
@@ -53,22 +78,25 @@ class Feed:
     def _run(self) -> None:
         while not self._stopped:
             try:
-                self.camera.open()
                 self._stream()
             except DeviceError as error:
                 self._newest = Signal(problem=str(error)), time.monotonic()
             except Exception as error:  # a driver's fault must not end the retries
-                logging.getLogger(__name__).exception("%s failed", self.camera.name)
-                self._newest = Signal(problem=f"{self.camera.name} failed: {cause(error)}."), time.monotonic()
+                logging.getLogger(__name__).exception("%s failed", self.rigged.name)
+                self._newest = Signal(problem=f"{self.rigged.name} failed: {cause(error)}."), time.monotonic()
             finally:
-                self.camera.close()
+                self.rigged.close()
             self._pause(_RETRY_SECONDS)
 
     def _stream(self) -> None:
         while not self._stopped:
             began = time.monotonic()
-            self._newest = Signal(self.camera.read(self._scene)), time.monotonic()
-            self._pause(self.camera.interval - (time.monotonic() - began))
+            frame = self.rigged.read(self._scene)
+            if frame.is_shot:
+                self.shots.append(frame)
+            else:
+                self._newest = Signal(frame), time.monotonic()
+            self._pause(self.rigged.interval - (time.monotonic() - began))
 
     def _pause(self, seconds: float) -> None:
         if not self._stopped:

@@ -69,7 +69,15 @@ class ActiveModel:
         simulated = ", simulated settings" if model.manifest.training.simulated_settings else ""
         summary = f"Model {model.id[:6]} on {advisor.engine.upper()}{simulated}"
         self._manifest, self._known_runs = model.manifest, set()
-        self.status = ModelStatus(model.id, summary, previous=previous, advice_only=advisor.advice_only)
+        self.status = ModelStatus(
+            model.id,
+            summary,
+            previous=previous,
+            advice_only=advisor.advice_only,
+            labels=model.manifest.labels,
+            rig=model.manifest.rig,
+            cameras=model.manifest.training.cameras,
+        )
         self.look_for_newer()
         return advisor
 
@@ -83,7 +91,7 @@ def active_model(project: Project) -> Model:
     """A project that has never had an active model starts with its newest."""
     model_id = next(reversed(project.catalogue.activated_models()), None) or _newest(project)
     if model_id is None:
-        raise ModelError("This project has no model yet: train one, or load one from the File menu.")
+        raise ModelError("This project has no model yet: collect and train, or load one from the File menu.")
     try:
         return project.models.load(model_id)
     except ModelError as error:

@@ -2,13 +2,22 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from capture_assistant.advice.verdict import Verdict
+from capture_assistant.config import Preferences
 from capture_assistant.devices.camera import Prop
 from capture_assistant.media.pictures import Picture
+from capture_assistant.project.records import CaseDetails
 from capture_assistant.rig import Rig, Setting
-from capture_assistant.station.cue import Cue
+from capture_assistant.setup import Setup
+
+
+@dataclass(frozen=True)
+class Cue:
+    ready: bool
+    text: str
+    title: str = ""  # in place of Ready or Adjust
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +27,25 @@ class StoredShot:
     setting: Setting
     verdict: Verdict | None  # None without a model
     prop: Prop | None
+    flaw: str | None = None
+
+
+@dataclass(frozen=True)
+class Step:
+    """The case as it stood after a shot, a declined setting or a label. Undo goes back one step."""
+
+    shots: tuple[StoredShot, ...] = ()
+    verdict: Verdict | None = None
+    verdict_id: str | None = None
+    wanted: Setting | None = None  # for the next shot, by the model or by the plan
+    planned: bool = False  # the case is being collected, and not judged
+    declined: tuple[Setting, ...] = ()
+    label: str | None = None  # the operator's own, which overrules the model's
+    label_id: str | None = None
+
+    @property
+    def decided(self) -> bool:
+        return bool(self.shots and (self.verdict or self.label or self.planned)) and self.wanted is None
 
 
 @dataclass(frozen=True)
@@ -29,6 +57,17 @@ class ModelStatus:
     previous: str | None = None  # the ID of the one that was active before it
     doubt: str | None = None  # why a model that was asked for is waiting to be confirmed
     advice_only: bool = False
+    labels: tuple[str, ...] = ()
+    rig: Rig | None = None  # that it was trained on
+    cameras: tuple[str, ...] = ()  # likewise
+
+
+@dataclass(frozen=True)
+class Collecting:
+    label: str
+    shots: int  # planned for each specimen
+    specimens: dict[str, int]  # so far, by label
+    tips: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -36,17 +75,37 @@ class State:
     rig: Rig
     setting: Setting
     model: ModelStatus
+    setup: Setup = field(default_factory=Setup)
+    preferences: Preferences = field(default_factory=Preferences)
+    labels: tuple[str, ...] = ()
     left_at: Setting | None = None  # where the last case left a real rig
-    specimen: str | None = None  # named when its first shot is stored
-    shots: tuple[StoredShot, ...] = ()
-    verdict: Verdict | None = None
+    specimen: str | None = None  # scanned, or numbered when its first shot is stored
+    seen_before: bool = False  # the project already had a specimen of that name
+    details: CaseDetails = field(default_factory=CaseDetails)
+    operator: str | None = None
+    operators: tuple[str, ...] = ()  # all who have worked in this project
+    step: Step = field(default_factory=Step)
+    collecting: Collecting | None = None
     cue: Cue | None = None
     notice: str | None = None  # what went wrong last, until it is dismissed or the next shot is stored
 
     @property
+    def shots(self) -> tuple[StoredShot, ...]:
+        return self.step.shots
+
+    @property
+    def verdict(self) -> Verdict | None:
+        return self.step.verdict
+
+    @property
     def decided(self) -> bool:
-        return self.verdict is not None and self.verdict.status != "retake"
+        return self.step.decided
 
     @property
     def advised(self) -> Setting | None:
-        return None if self.verdict is None or self.verdict.retake is None else Setting(self.verdict.retake)
+        return self.step.wanted
+
+    @property
+    def standing(self) -> Setting | None:
+        """What the operator must change the rig from."""
+        return self.shots[-1].setting if self.shots else self.left_at

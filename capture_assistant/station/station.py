@@ -9,19 +9,18 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from capture_assistant.advice.advisor import Advisor
-from capture_assistant.devices.camera import Camera, Frame
-from capture_assistant.errors import CaptureAssistantError, DeviceError, cause
+from capture_assistant.devices import listing
+from capture_assistant.devices.attached import AttachedCamera
+from capture_assistant.devices.camera import Camera, Frame, Scene
+from capture_assistant.errors import CaptureAssistantError, cause
 from capture_assistant.model.engine import EngineChoice
-from capture_assistant.model.file import Model, read_model
+from capture_assistant.model.file import read_model
 from capture_assistant.project.project import Project
-from capture_assistant.station.feed import STALE_SECONDS, Feed, Signal
-from capture_assistant.station.models import ActiveModel
-from capture_assistant.station.state import State
-from capture_assistant.station.workflow import Workflow
+from capture_assistant.project.records import CaseDetails
+from capture_assistant.station.desk import Desk
+from capture_assistant.station.feed import Signal
 
 _IDLE_SECONDS = 0.04  # between live judgements, which leaves the preview its share of the processor
-_LOOK_AT_PROJECT_SECONDS = 1.0
 
 Command = Callable[[], None]
 
@@ -29,68 +28,113 @@ Command = Callable[[], None]
 class Station:
     """Owns the project from here on. Public methods are for the window's thread, and all but close return at once."""
 
-    def __init__(self, project: Project, camera: Camera, engine: EngineChoice = "auto") -> None:
+    def __init__(
+        self,
+        project: Project,
+        camera: Camera,
+        engine: EngineChoice = "auto",
+        other_camera: Callable[[str], Camera] = AttachedCamera,
+    ) -> None:
         self.folder, self.engine = project.folder, engine
-        self.watching = True  # off while nobody can see the cue, which leaves the processor to training
-        self._project = project
-        self._workflow = Workflow(project)
-        self._models = ActiveModel(project, engine)
-        self._notice: str | None = None
+        self.watching = True  # off while nobody can see the cue
+        self.cameras: dict[str, str] = {}  # those plugged in: their names by their sources
+        self._desk = Desk(project, camera, other_camera, engine)
         self._pressed = threading.Event()
-        self._feed = Feed(camera, self._workflow.scene)
-        self._watched: Frame | None = None
-        self._looked_at_project = 0.0
         self._commands: queue.Queue[Command | None] = queue.Queue()
-        self.state = State(self._workflow.rig, self._workflow.scene.setting, self._models.status)
-        self._commands.put(self._load_active_model)
+        self.state = self._desk.state()
+        self._commands.put(self._desk.start_afresh)
         self._thread = threading.Thread(target=self._run, name="station", daemon=True)
         self._thread.start()
 
     @property
     def camera(self) -> Camera:
-        return self._feed.camera
+        """The station's own."""
+        return self._desk.feed.camera
+
+    @property
+    def camera_in_use(self) -> Camera:
+        """A binding may have put another in its place."""
+        return self._desk.feed.rigged.current
 
     @property
     def busy(self) -> bool:
         return self._commands.unfinished_tasks > 0
 
     def signal(self) -> Signal:
-        return self._feed.signal()
+        return self._desk.feed.signal()
 
     def advance(self) -> None:
         """The pedal: capture, or go on to the next specimen once this one is decided."""
-        seen = self.signal().frame
-        self._once(lambda: self._workflow.next_specimen() if self._workflow.decided else self._capture(seen))
+        self._press(self._desk.advance)
 
     def capture(self) -> None:
-        # The frame is taken now, on the press, however long the station's thread needs to get to it.
-        seen = self.signal().frame
-        self._once(lambda: self._capture(seen))
+        self._press(self._desk.capture)
+
+    def capture_unchanged(self) -> None:
+        self._press(self._desk.capture_unchanged)
 
     def next_specimen(self) -> None:
-        self._commands.put(lambda: self._workflow.next_specimen())
+        self._commands.put(self._desk.next_specimen)
+
+    def scan(self, code: str) -> None:
+        self._commands.put(lambda: self._desk.scan(code))
+
+    def describe(self, name: str | None, details: CaseDetails) -> None:
+        self._commands.put(lambda: self._desk.flow.describe(name, details))
 
     def decline(self) -> None:
-        self._commands.put(lambda: self._workflow.decline())
+        self._commands.put(self._desk.decline)
 
     def undo(self) -> None:
-        self._commands.put(lambda: self._workflow.undo())
+        self._commands.put(self._desk.undo)
+
+    def overrule(self, label: str) -> None:
+        self._commands.put(lambda: self._desk.flow.overrule(label))
+
+    def collect(self, *labels: str) -> None:
+        """Specimens get these labels in turn. With none, the model judges them again."""
+        self._commands.put(lambda: self._desk.collect(labels))
 
     def choose_level(self, axis: str, level: str) -> None:
-        self._commands.put(lambda: self._workflow.choose_level(axis, level))
+        self._commands.put(lambda: self._desk.flow.choose_level(axis, level))
 
     def step_level(self, axis_index: int, steps: int) -> None:
-        self._commands.put(lambda: self._workflow.step_level(axis_index, steps))
+        self._commands.put(lambda: self._desk.flow.step_level(axis_index, steps))
+
+    def prefer(self, **changes: object) -> None:
+        self._commands.put(lambda: self._desk.prefer(**changes))
+
+    def sign_in(self, operator: str) -> None:
+        self.prefer(operator=(operator, time.time()) if operator else None)
 
     def use_camera(self, camera: Camera) -> None:
-        self._commands.put(lambda: self._replace_camera(camera))
+        self._commands.put(lambda: self._desk.use_camera(camera))
+
+    def look_for_cameras(self) -> None:
+        self._commands.put(self._list_cameras)
+
+    def try_out(self, scene: Scene | None) -> None:
+        """The camera shows this scene in place of the case's, until it is given None."""
+        self._commands.put(lambda: setattr(self._desk, "trial", scene))
+
+    def edit(self, change: Callable[[Project], None]) -> None:
+        """For a change of rig or setup. The open case ends."""
+
+        def command() -> None:
+            change(self._desk.project)
+            self._desk.start_afresh()
+
+        self._commands.put(command)
+
+    def read_project(self) -> None:
+        self._commands.put(self._desk.read_project)
 
     def load_model(self, path: Path, *, confirmed: bool = False) -> None:
-        self._commands.put(lambda: self._offer(read_model(path), confirmed))
+        self._commands.put(lambda: self._desk.offer(read_model(path), confirmed))
 
     def use_model(self, model_id: str | None, *, confirmed: bool = False) -> None:
         if model_id:
-            self._commands.put(lambda: self._offer(self._project.models.load(model_id), confirmed))
+            self._commands.put(lambda: self._desk.offer(self._desk.project.models.load(model_id), confirmed))
 
     def use_newer_model(self) -> None:
         self.use_model(self.state.model.newer)
@@ -99,29 +143,30 @@ class Station:
         self.use_model(self.state.model.previous, confirmed=True)
 
     def settle_doubt(self, activate: bool) -> None:
-        self._commands.put(lambda: self._settle_doubt(activate))
+        self._commands.put(lambda: self._desk.settle_doubt(activate))
 
-    def notify(self, text: str) -> None:
-        self._commands.put(lambda: self._notify(text))
+    def notify(self, text: str | None) -> None:
+        self._commands.put(lambda: setattr(self._desk, "notice", text))
 
     def dismiss_notice(self) -> None:
-        self._commands.put(lambda: self._notify(None))
+        self.notify(None)
 
     def close(self) -> None:
         """Waits for the commands that were given, so a shot taken just before closing is stored."""
         if self._thread.is_alive():
-            self._commands.put(lambda: self._workflow.end_case())
+            self._commands.put(lambda: self._desk.flow.record.end())
             self._commands.put(None)
             self._thread.join()
-            self._feed.stop()
-            self._project.close()
+            self._desk.close()
 
-    def _once(self, command: Command) -> None:
+    def _press(self, command: Callable[[Frame | None, float], None]) -> None:
         """A second press before the first is answered is a bounce: the operator has not seen the verdict yet."""
         if self._pressed.is_set():
             return
         self._pressed.set()
-        self._commands.put(command)
+        # The frame is taken now, on the press, however long the station's thread needs to get to it.
+        seen, pressed = self.signal().frame, time.monotonic()
+        self._commands.put(lambda: command(seen, pressed))
         self._commands.put(self._pressed.clear)
 
     # The rest runs on the station's thread.
@@ -131,7 +176,7 @@ class Station:
             try:
                 command = self._commands.get(timeout=_IDLE_SECONDS)
             except queue.Empty:
-                self._attempt(self._watch)
+                self._attempt(lambda: self._desk.watch(self.watching))
                 continue
             if command is None:
                 return
@@ -142,90 +187,18 @@ class Station:
         try:
             command()
         except CaptureAssistantError as error:
-            self._notify(str(error))
+            self._desk.notice = str(error)
         except Exception as error:  # the station must outlive a bug, with its case
             logging.getLogger(__name__).exception("A step failed")
-            self._notify(f"Something unexpected went wrong, and the case is kept: {cause(error)}.")
-        self._publish()
-
-    def _notify(self, text: str | None) -> None:
-        self._notice = text
-
-    def _publish(self) -> None:
-        flow = self._workflow
-        self._feed.arrange(flow.scene)
-        specimen = flow.record.specimen if flow.record else None
-        step = flow.step
-        left_at = None if self.camera.origin == "simulated" else flow.left_at
-        state = State(
-            flow.rig,
-            flow.scene.setting,
-            self._models.status,
-            left_at,
-            specimen,
-            step.shots,
-            step.verdict,
-            flow.cue.shown,
-            self._notice,
-        )
-        if state != self.state:
+            self._desk.notice = f"Something unexpected went wrong, and the case is kept: {cause(error)}."
+        if (state := self._desk.state()) != self.state:
             self.state = state
 
-    def _watch(self) -> None:
-        frame, now = self.signal().frame, time.monotonic()
-        if frame is None or not self.watching:
-            self._workflow.cue.reset()
-        elif frame.scene == self._workflow.scene and not self._workflow.decided:
-            is_new = frame is not self._watched
-            if is_new or self._workflow.cue.shown is None:
-                self._watched = frame
-                self._workflow.watch(frame, now)
-        if now - self._looked_at_project > _LOOK_AT_PROJECT_SECONDS:
-            self._looked_at_project = now
-            self._look_at_project()
-
-    def _look_at_project(self) -> None:
-        """An import may have changed the rig, and a run may have added a model."""
-        if self._workflow.record is None and self._project.catalogue.rig_id() != self._workflow.rig_id:
-            self._workflow = Workflow(self._project, self._workflow.scene.specimen)
-            self._load_active_model()
-        self._models.look_for_newer()
-
-    def _capture(self, seen: Frame | None) -> None:
-        self._workflow.capture(self._frame_of_scene(seen), self.camera)
-        self._notify(None)
-
-    def _frame_of_scene(self, frame: Frame | None) -> Frame:
-        """A frame from before a change of setting or specimen must not be stored under the new one."""
-        deadline = time.monotonic() + STALE_SECONDS
-        while frame is None or frame.scene != self._workflow.scene:
-            signal = self.signal()
-            if signal.problem or time.monotonic() > deadline:
-                raise DeviceError("Nothing was captured, because the camera is not giving a picture.")
-            frame = signal.frame
-            time.sleep(0.005)
-        return frame
-
-    def _replace_camera(self, camera: Camera) -> None:
-        if "simulated" in (camera.origin, self.camera.origin):
-            self._workflow.end_case()  # it brings its own specimens
-        self._feed.stop()
-        self._feed = Feed(camera, self._workflow.scene)
-
-    def _load_active_model(self) -> None:
-        self._use(self._models.load(self._project.catalogue.rig()))
-
-    def _offer(self, model: Model, confirmed: bool) -> None:
-        self._use(self._models.offer(model, self._project.catalogue.rig(), confirmed))
-
-    def _settle_doubt(self, activate: bool) -> None:
-        self._use(self._models.settle(activate, self._project.catalogue.rig()))
-
-    def _use(self, advisor: Advisor | None) -> None:
-        if advisor:
-            if self._workflow.step.shots and not self._workflow.decided:
-                self._notify("The model has changed, so this specimen's case starts again. Its shots are stored.")
-            if self._project.catalogue.rig_id() != self._workflow.rig_id:  # by an import, or for this model
-                self._workflow.end_case()
-                self._workflow = Workflow(self._project, self._workflow.scene.specimen)
-            self._workflow.use(advisor)
+    def _list_cameras(self) -> None:
+        devices = listing.list_devices()
+        names = [each.name for each in devices]
+        self.cameras = {
+            each.source(devices): each.name
+            + (f" ({names[:place].count(each.name) + 1})" if names.count(each.name) > 1 else "")
+            for place, each in enumerate(devices)
+        }

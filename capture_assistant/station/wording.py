@@ -3,11 +3,22 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from capture_assistant.advice.verdict import ALWAYS_REVIEWED, POSSIBLE_MISS, UNCERTAIN, UNUSABLE, Verdict, percent
 from capture_assistant.devices.camera import Camera, Frame
-from capture_assistant.rig import plain, sentence
-from capture_assistant.station.state import State, StoredShot
+from capture_assistant.rig import Setting, counted, join_words, plain, sentence
+from capture_assistant.station.keys import keys_with
+from capture_assistant.station.state import Collecting, Cue, State, StoredShot
+
+MINOR_BUTTONS = {
+    "decline": "Can’t do that",
+    "unchanged": "I changed nothing",
+    "add": "Add a shot",
+    "label": "Label",
+    "undo": "Undo",
+    "next": "Next",
+}
 
 _OBJECTIONS = {
     UNCERTAIN: "Too uncertain to accept.",
@@ -37,34 +48,115 @@ class Caption:
 
 
 def announce(state: State) -> Announcement:
-    verdict = state.verdict
+    verdict, pedal = state.verdict, keys_with(state.preferences.keys)["advance"]
+    if state.step.label:
+        return Announcement("accept", "Labelled", _capital(state.step.label), f"by {state.operator or 'the operator'}")
+    if state.collecting:
+        return _while_collecting(state, state.collecting, pedal)
     if verdict is None:
-        return _without_verdict(state)
+        return _without_verdict(state, pedal)
+    fault, flaw = UNUSABLE.get(verdict.reason or "", ""), state.shots[-1].flaw
+    guess = "" if state.model.advice_only else f"{plain(verdict.label)}, {percent(verdict.confidence)}"
+    if verdict.status == "retake":
+        detail = fault or _joined(flaw, guess and f"Best guess so far: {guess}")
+        return Announcement("retake", "Retake", _move(state), detail)
+    if _shown_status(verdict, state.model.advice_only) == "review":
+        detail = fault or _joined(flaw, _OBJECTIONS[verdict.reason or UNCERTAIN], f"Best guess: {guess}")
+        return Announcement("review", "Review", verdict.instruction, detail)
     if state.model.advice_only:
-        return _without_label(verdict)
-    guess = f"{plain(verdict.label)}, {percent(verdict.confidence)}"
-    if verdict.status == "accept":
-        return Announcement("accept", "Accepted", _capital(verdict.label), f"{percent(verdict.confidence)} confident")
-    if verdict.status == "retake":
-        detail = UNUSABLE.get(verdict.reason or "", f"Best guess so far: {guess}")
-        return Announcement("retake", "Retake", verdict.instruction, detail)
-    detail = UNUSABLE.get(verdict.reason or "") or f"{_OBJECTIONS[verdict.reason or UNCERTAIN]} Best guess: {guess}"
-    return Announcement("review", "Review", verdict.instruction, detail)
+        return Announcement("accept", "Done", "Stored", "No retake is needed")
+    return Announcement("accept", "Accepted", _capital(verdict.label), f"{percent(verdict.confidence)} confident")
 
 
-def _without_label(verdict: Verdict) -> Announcement:
-    """Accepted and reviewed cases look alike here, since the difference would give the label away."""
-    fault = UNUSABLE.get(verdict.reason or "", "")
-    if verdict.status == "retake":
-        return Announcement("retake", "Retake", verdict.instruction, fault)
-    if fault:
-        return Announcement("review", "Review", verdict.instruction, fault)
-    return Announcement("accept", "Done", "Stored", "No retake is needed")
+def spoken(state: State) -> str:
+    """Without the detail, which would keep the operator waiting."""
+    said = announce(state)
+    return f"{sentence(said.title)} {sentence(said.headline)}"
+
+
+def tune(before: State, state: State) -> str | None:
+    """The sound for what has just happened, if anything has."""
+    if state.notice and state.notice != before.notice:
+        return "fault"
+    old, new = before.step, state.step
+    went_on = len(new.shots) > len(old.shots) or len(new.declined) > len(old.declined) or (new.label and not old.label)
+    return (announce(state).status or "stored") if went_on else None
+
+
+def cue_over(frame: Frame | None, cue: Cue | None) -> Cue | None:
+    """What is wrong with the frame itself comes first."""
+    if frame and frame.fault:
+        return Cue(False, frame.fault, "Wait")
+    return Cue(False, "The rig is adjusting.", "Wait") if frame and frame.settling else cue
+
+
+def operators_start(state: State) -> Setting:
+    """Where the operator's part of the move to the advised setting begins."""
+    assert state.advised is not None
+    return state.setup.as_good_as(state.rig, state.shots[-1].setting, state.advised)
+
+
+def example(state: State, project_folder: Path) -> Path | None:
+    """The reference photo of a level that the operator is to go to."""
+    photo = state.standing and not state.decided and state.setup.photo_for(state.rig, state.standing, state.setting)
+    return project_folder / photo if photo else None
+
+
+def _shown_status(verdict: Verdict, advice_only: bool) -> str:
+    """With advice only, accepted and reviewed cases look alike, since the difference would give the label away."""
+    hidden = advice_only and verdict.status == "review" and verdict.reason not in UNUSABLE
+    return "accept" if hidden else verdict.status
+
+
+def _move(state: State) -> str:
+    assert state.standing is not None
+    assert state.advised is not None
+    return state.setup.instruction(state.rig, state.standing, state.advised)
+
+
+def _while_collecting(state: State, collecting: Collecting, pedal: str) -> Announcement:
+    label, taken = plain(collecting.label), len(state.shots)
+    if state.decided:
+        return Announcement("accept", "Collected", _capital(label), counted(taken, "shot"))
+    title = f"Shot {taken + 1} of {collecting.shots}"
+    if taken:
+        return Announcement(None, title, _move(state), _joined(state.shots[-1].flaw, f"Collecting {label}"))
+    return Announcement(
+        None,
+        title,
+        _joined(f"Show a new specimen of {label}.", _way_back(state)),
+        f"{_capital(state.setting.short())}; then press {pedal}.",
+    )
+
+
+def _way_back(state: State) -> str:
+    """From where the last case left the rig to where this one starts."""
+    if state.left_at is None or not state.setup.by_hand(state.rig, state.left_at, state.setting):
+        return ""
+    return state.setup.instruction(state.rig, state.left_at, state.setting)
+
+
+def _joined(*sentences: str | None) -> str:
+    return " ".join(filter(None, sentences))
+
+
+def specimen_line(state: State) -> str:
+    name = state.specimen and f"{state.specimen}{' (seen before)' if state.seen_before else ''}"
+    consent = {True: "consent given", False: "no consent", None: None}[state.details.consent]
+    return "  ·  ".join(filter(None, [name or "New specimen", state.details.subject, state.details.note, consent]))
+
+
+def camera_warning(state: State, camera: Camera) -> str | None:
+    known = state.model.cameras
+    if state.model.id is None or state.collecting or camera.origin == "simulated" or camera.name in known:
+        return None
+    trained = f"with {join_words(known)}" if known else "on pictures from elsewhere"
+    return f"The model was trained {trained}, not with {camera.name}. It may be less accurate here."
 
 
 def truth(state: State) -> str:
     """What a simulated specimen really is. It is kept back until the case is decided."""
-    prop = state.shots[-1].prop if state.decided and not state.model.advice_only else None
+    prop = state.shots[-1].prop if state.decided and not (state.model.advice_only or state.collecting) else None
     return f"Known label: {plain(prop.label)}" if prop and prop.label else ""
 
 
@@ -78,7 +170,7 @@ def caption(shot: StoredShot, advice_only: bool) -> Caption:
     verdict, setting = shot.verdict, shot.setting.short()
     if verdict is None:
         return Caption(None, "Stored", setting)
-    status = _without_label(verdict).status if advice_only else verdict.status
+    status = _shown_status(verdict, advice_only)
     if verdict.reason in UNUSABLE:
         return Caption(status, _capital(verdict.reason), setting)
     return Caption(
@@ -86,15 +178,15 @@ def caption(shot: StoredShot, advice_only: bool) -> Caption:
     )
 
 
-def _without_verdict(state: State) -> Announcement:
+def _without_verdict(state: State, pedal: str) -> Announcement:
     if state.model.problem:
         stored = f"Shots stored for this specimen: {len(state.shots)}" if state.shots else "Shots are still stored."
         return Announcement(None, "No model", state.model.problem, stored)
     if state.model.id is None:
         return Announcement(None, "Starting", state.model.summary, "")
-    if state.left_at is not None and state.left_at != state.setting:
-        return Announcement(None, "New case", state.rig.instruction(state.left_at, state.setting), "Then press Space.")
-    return Announcement(None, "New case", "Press Space to capture.", "")
+    if way_back := _way_back(state):
+        return Announcement(None, "New case", way_back, f"Then press {pedal}.")
+    return Announcement(None, "New case", f"Press {pedal} to capture.", "")
 
 
 def _capital(name: str) -> str:

@@ -1,190 +1,218 @@
-"""The operator's steps through a case, and their record. It has no threads of its own: one calls it."""
+"""The operator's steps through a case. It has no threads of its own: one calls it."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from capture_assistant.advice.advisor import Advisor
 from capture_assistant.advice.case import Case
-from capture_assistant.advice.verdict import UNUSABLE, Verdict
+from capture_assistant.advice.verdict import Verdict
 from capture_assistant.devices.camera import Camera, Frame, Scene
-from capture_assistant.media.pictures import encode, prepare
+from capture_assistant.errors import CaptureAssistantError
+from capture_assistant.media.flaws import flaw_of
+from capture_assistant.media.pictures import prepare
+from capture_assistant.project import browsing
 from capture_assistant.project.project import Project
-from capture_assistant.project.records import Provenance
+from capture_assistant.project.records import CaseDetails, Provenance
 from capture_assistant.rig import Setting
-from capture_assistant.station.cue import Cue, SteadyCue
-from capture_assistant.station.state import StoredShot
+from capture_assistant.station.collecting import Gaps
+from capture_assistant.station.cue import LiveCue
+from capture_assistant.station.recording import COLLECTED, OVERRULED, CaseRecord
+from capture_assistant.station.state import Step, StoredShot
 
 _THUMBNAIL_SIZE = 384  # pixels; enough for the strip on a 4K screen
 
 
-@dataclass(frozen=True)
-class Step:
-    """The case as it stood after a shot or a declined retake. Undo goes back one step."""
-
-    shots: tuple[StoredShot, ...] = ()
-    verdict: Verdict | None = None
-    verdict_id: str | None = None
-
-
-@dataclass(frozen=True)
-class CaseRecord:
-    id: str
-    specimen_id: str
-    specimen: str
-
-
 class Workflow:
+    """A case is judged by the model, or, while collecting, has its label from the start and follows a plan."""
+
     def __init__(self, project: Project, specimen: int = 0) -> None:
         self._project = project
-        self._catalogue = project.catalogue
-        self._advisor: Advisor | None = None
-        with self._catalogue.transaction(write=False):
-            self.rig, self.rig_id = self._catalogue.rig(), self._catalogue.rig_id()
-        self.scene = Scene(self.rig.home, specimen)
+        with project.catalogue.transaction(write=False):
+            self.rig, self.rig_id = project.catalogue.rig(), project.catalogue.rig_id()
+            self.setup = project.catalogue.setup()
+        self.operator: str | None = None
         self.left_at: Setting | None = None
-        self.cue = SteadyCue()
-        self._specimen: tuple[str, str] | None = None  # its ID and name, once it has a record
-        self._start_case()
+        self.gaps = Gaps(self.rig, {})
+        self._advisor: Advisor | None = None
+        self._rota: tuple[str, ...] = ()  # while collecting: this specimen's label, then those that follow in turn
+        self._specimen, self._setting = specimen, self.rig.home
+        self._start_case(CaseRecord(project))
 
-    def _start_case(self) -> None:
-        self.record: CaseRecord | None = None  # made with the first shot, so an untouched case leaves no trace
-        self._steps = [Step()]
-        self._case: Case | None = self._advisor.new_case() if self._advisor else None
-        self._seen_wanting: set[Setting] = set()
-        self.cue.reset()
+    @property
+    def scene(self) -> Scene:
+        setup, levels = self.setup, {axis.name: axis.levels for axis in self.rig.axes}
+        binding = setup.binding_for(self._setting)
+        return Scene(self._setting, self._specimen, self.collecting, binding, setup.region, levels, setup.labels)
 
     @property
     def step(self) -> Step:
         return self._steps[-1]
 
-    def use(self, advisor: Advisor) -> None:
-        """One case is judged by one model, so an open case ends, and the same specimen gets a new one."""
-        specimen = self._specimen
-        self.end_case()
-        self._advisor, self._specimen = advisor, specimen
-        self._start_case()
-
     @property
     def decided(self) -> bool:
-        return self.step.verdict is not None and self.step.verdict.status != "retake"
+        return self.step.decided
 
-    def next_specimen(self) -> None:
-        self.end_case()
-        self.left_at = self.scene.setting
-        self.scene = Scene(self.rig.home, self.scene.specimen + 1)
+    @property
+    def collecting(self) -> str | None:
+        return self._rota[0] if self._rota else None
+
+    @property
+    def planned_shots(self) -> int:
+        return min(self.setup.shots_per_specimen, len(self.rig.settings))
+
+    def use(self, advisor: Advisor) -> None:
+        """One case is judged by one model, so an open case ends, and the same specimen gets a new one."""
+        self._advisor = advisor
+        if not self.collecting:
+            self.record.end()
+            self._start_case(CaseRecord(self._project, self.record.name, self.record.details))
+
+    def collect(self, rota: tuple[str, ...]) -> None:
+        """With no labels, go back to judging. Another label in the middle of a specimen corrects that specimen's."""
+        if rota and self.collecting and self.step.shots and not self.decided:
+            self.record.add_label(rota[0], COLLECTED, self.operator)
+            self._rota = rota
+            return
+        if self.step.shots:
+            self.next_specimen()
+        self.left_at = self.left_at or self._setting
+        self._rota, self.gaps = rota, Gaps(self.rig, browsing.coverage(self._project.catalogue) if rota else {})
+        self._start_case(self.record)
+
+    def next_specimen(self, name: str | None = None) -> None:
+        record = CaseRecord(self._project, name)
+        self.record.end()
+        if self.step.shots:
+            self._rota = (*self._rota[1:], *self._rota[:1])
+        self.left_at = self._setting if self.step.wanted is None else self._standing()
+        self._specimen += 1
+        self._start_case(record)
+
+    def scan(self, name: str) -> None:
+        """The open case's own ID again is a double scan. Before any shot, the ID is that of the specimen in place."""
+        if not self.step.shots and self.record.name is None:
+            self.record.describe(name, self.record.details)
+        elif not self.step.shots and name != self.record.name:
+            self._start_case(CaseRecord(self._project, name))
+        elif name != self.record.name or self.decided:
+            self.next_specimen(name)
+
+    def describe(self, name: str | None, details: CaseDetails) -> None:
+        self.record.describe(name, details)
 
     def end_case(self) -> None:
-        if self.record:
-            with self._catalogue.transaction():
-                self._catalogue.end_case(self.record.id)
-        self._specimen = None
-        self._start_case()
+        self.record.end()
+        self._start_case(CaseRecord(self._project))
 
     def choose_level(self, axis: str, level: str) -> None:
-        self._move_to(self.rig.with_level(self.scene.setting, axis, level))
+        self._move_to(self.rig.with_level(self._setting, axis, level))
 
     def step_level(self, axis_index: int, steps: int) -> None:
         if axis_index < len(self.rig.axes):
             axis = self.rig.axes[axis_index]
             levels = self.rig.reachable_levels(axis)
-            self.choose_level(axis.name, levels[(levels.index(self.scene.setting[axis.name]) + steps) % len(levels)])
+            self.choose_level(axis.name, levels[(levels.index(self._setting[axis.name]) + steps) % len(levels)])
+
+    def change_nothing(self) -> None:
+        """The operator left the rig as it stood, though the app may have done its own part."""
+        standing = self._standing()
+        half_way = self.setup.as_good_as(self.rig, standing, self._setting)
+        self._move_to(half_way if half_way in self.rig.settings else standing)
 
     def capture(self, frame: Frame, camera: Camera) -> None:
         """Judge a frame and store it. If it cannot be stored, the case is as it was."""
-        verdict = self._case.add(frame.picture, frame.scene.setting) if self._case else None
+        before, setting = self.step, frame.scene.setting
+        followed = before.verdict_id if before.wanted == setting else None
+        device = frame.device or camera.name
+        provenance = Provenance(camera.origin, self.rig_id, device, frame.crop, advice_id=followed)
+        verdict = self._case.add(frame.picture, setting) if self._case else None
         try:
-            self._store(frame, camera, verdict)
+            capture_id, verdict_id = self.record.add_shot(frame, provenance, self.operator, self._judged(verdict))
         except BaseException:
             if self._case:
                 self._case.undo()
             raise
-        self._follow_advice()
+        thumbnail = prepare(frame.picture, _THUMBNAIL_SIZE)
+        shot = StoredShot(capture_id, thumbnail, setting, verdict, frame.prop, flaw_of(thumbnail))
+        self._count(setting, 1)
+        self._take(replace(before, shots=(*before.shots, shot), verdict=verdict, verdict_id=verdict_id))
 
     def decline(self) -> None:
-        if not (self._case and self.record and self.step.verdict and self.step.verdict.status == "retake"):
+        before = self.step
+        if before.wanted is None:
             return
-        verdict = self._case.decline()
+        verdict = self._case.decline() if self._case else None
         try:
-            with self._catalogue.transaction():
-                verdict_id = self._add_verdict(self.record, None, verdict)
+            verdict_id = self.record.add_verdict(self._judged(verdict)) if verdict else None
         except BaseException:
-            self._case.undo()
+            if self._case:
+                self._case.undo()
             raise
-        self._steps.append(Step(self.step.shots, verdict, verdict_id))
-        self._follow_advice()
+        self._take(replace(before, verdict=verdict, verdict_id=verdict_id, declined=(*before.declined, before.wanted)))
+
+    def overrule(self, label: str) -> None:
+        """The operator's label decides the case. The model's verdict stays in the record beside it."""
+        if not self.step.shots:
+            raise CaptureAssistantError("Take a shot before you give the specimen a label.")
+        label_id = self.record.add_label(label, COLLECTED if self.collecting else OVERRULED, self.operator)
+        self._take(replace(self.step, label=label, label_id=label_id))
 
     def undo(self) -> None:
-        """A shot that is taken back keeps its file and its record, marked as withdrawn."""
-        if not self.record or len(self._steps) == 1:
+        """A shot or a label that is taken back keeps its record, marked as withdrawn."""
+        if len(self._steps) == 1:
             return
-        undone, before = self._steps[-1], self._steps[-2]
-        with self._catalogue.transaction():
-            if undone.shots != before.shots:
-                self._catalogue.withdraw_capture(undone.shots[-1].capture_id)
+        before, undone = self._steps[-2:]
+        shot = undone.shots[-1] if undone.shots != before.shots else None
+        if undone.label_id and undone.label_id != before.label_id:
+            self.record.withdraw_label(undone.label_id)
+        elif shot or self._case:
             # Recorded again, so that while a case has a shot, its newest verdict is the one that stands.
-            restored = replace(before, verdict_id=self._add_verdict(self.record, None, before.verdict))
-        self._steps[-2:] = [restored]
-        if self._case:
-            self._case.undo()
-        if undone.shots != before.shots:
-            self._move_to(undone.shots[-1].setting)
-        else:
-            self._follow_advice()
+            verdict_id = self.record.add_verdict(self._judged(before.verdict), shot.capture_id if shot else None)
+            before = replace(before, verdict_id=verdict_id)
+            if self._case:
+                self._case.undo()
+        self._steps[-2:] = [before]
+        if shot:
+            self._count(shot.setting, -1)
+        self._move_to(shot.setting if shot else before.wanted or self._standing())
 
     def watch(self, frame: Frame, now: float) -> None:
         """Run the classifier and the trigger on a live frame, for the cue."""
-        if self._case:
-            self.cue.update(self._cue_for(self._case.preview(frame.picture, frame.scene.setting)), now)
+        preview = self._case.preview(frame.picture, frame.scene.setting) if self._case else None
+        self.cue.see(self._setting, self.step, preview, flaw_of(frame.picture), now)
 
-    def _cue_for(self, preview: Verdict) -> Cue:
-        here = self.scene.setting
-        if preview.reason in UNUSABLE:
-            return Cue(False, UNUSABLE[preview.reason])
-        if self.step.verdict and self.step.verdict.retake is not None:
-            advised = self.step.verdict.retake
-            return (
-                Cue(True, "Take the retake.")
-                if advised == dict(here)
-                else Cue(False, self.rig.instruction(here, advised))
-            )
-        if preview.retake is None:
-            return Cue(True, "No change of setting is advised.")
-        # A hard specimen looks doubtful everywhere. One move is worth suggesting; a chase through the settings is not.
-        if self._seen_wanting - {here}:
-            return Cue(True, "Take this shot. A second may be needed.")
-        self._seen_wanting.add(here)
-        return Cue(False, preview.instruction)
+    def _start_case(self, record: CaseRecord) -> None:
+        self.record, self.cue = record, LiveCue(self.rig)
+        self._case: Case | None = self._advisor.new_case() if self._advisor and not self.collecting else None
+        self._steps: list[Step] = []
+        self._take(Step())
 
-    def _store(self, frame: Frame, camera: Camera, verdict: Verdict | None) -> None:
-        setting, advice = frame.scene.setting, self.step.verdict
-        followed = self.step.verdict_id if advice and advice.retake == dict(setting) else None
-        file, _ = self._project.store(encode(frame.picture))
-        with self._catalogue.transaction():
-            record = self.record or self._open_record()
-            provenance = Provenance(camera.origin, self.rig_id, camera.name, case_id=record.id, advice_id=followed)
-            capture_id = self._catalogue.add_capture(record.specimen_id, file, setting, provenance)
-            verdict_id = self._add_verdict(record, capture_id, verdict)
-        shot = StoredShot(capture_id, prepare(frame.picture, _THUMBNAIL_SIZE), setting, verdict, frame.prop)
-        self.record, self._specimen = record, (record.specimen_id, record.specimen)
-        self._steps.append(Step((*self.step.shots, shot), verdict, verdict_id))
+    def _take(self, step: Step) -> None:
+        """The next shot is recorded under the wanted setting, unless the operator chooses another."""
+        self._steps.append(replace(step, wanted=self._wanted(step), planned=bool(self.collecting)))
+        self._move_to(self.step.wanted or (step.shots[-1].setting if step.shots else self.rig.home))
 
-    def _open_record(self) -> CaseRecord:
-        name = self._catalogue.next_specimen_name()
-        specimen_id, name = self._specimen or (self._catalogue.add_specimen(name), name)
-        return CaseRecord(self._catalogue.add_case(specimen_id), specimen_id, name)
-
-    def _add_verdict(self, record: CaseRecord, capture_id: str | None, verdict: Verdict | None) -> str | None:
-        if verdict is None or self._advisor is None:
+    def _wanted(self, step: Step) -> Setting | None:
+        if step.label:
             return None
-        return self._catalogue.add_verdict(record.id, capture_id, verdict, self._advisor.model_id, self._advisor.engine)
+        if self.collecting:
+            taken = [shot.setting for shot in step.shots]
+            enough = len(taken) >= self.planned_shots
+            return None if enough else self.gaps.next_setting(self.collecting, taken, step.declined)
+        return None if step.verdict is None or step.verdict.retake is None else self.rig.setting(step.verdict.retake)
 
-    def _follow_advice(self) -> None:
-        """The next shot is recorded under the advised setting, unless the operator chooses another."""
-        verdict = self.step.verdict
-        advised = verdict.retake if verdict else None
-        self._move_to(self.step.shots[-1].setting if advised is None else self.rig.setting(advised))
+    def _standing(self) -> Setting:
+        """Where the operator is last known to have had the rig."""
+        return self.step.shots[-1].setting if self.step.shots else self.left_at or self.rig.home
+
+    def _count(self, setting: Setting, change: int) -> None:
+        if self.collecting:
+            self.gaps.counts[self.collecting, setting] += change
+
+    def _judged(self, verdict: Verdict | None) -> tuple[Verdict, Advisor] | None:
+        return (verdict, self._advisor) if verdict and self._advisor else None
 
     def _move_to(self, setting: Setting) -> None:
-        self.scene = replace(self.scene, setting=setting)
+        self._setting = setting
         self.cue.reset()

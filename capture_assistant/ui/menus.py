@@ -2,26 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Protocol, get_args
 
 from PySide6.QtGui import QAction, QActionGroup, QKeySequence
-from PySide6.QtWidgets import QFileDialog, QInputDialog, QMenu, QMenuBar
+from PySide6.QtWidgets import QFileDialog, QFormLayout, QInputDialog, QLineEdit, QMenu, QMenuBar, QWidget
 
 from capture_assistant import __version__
-from capture_assistant.config import APP_NAME, ThemeName
+from capture_assistant.config import APP_NAME, Preferences, ThemeName
 from capture_assistant.devices import sources
+from capture_assistant.lab.presets import Preset, presets
+from capture_assistant.lab.tour import THINGS
 from capture_assistant.station import opening
 from capture_assistant.station.station import Station
-from capture_assistant.ui.capture.page import KEYS
-from capture_assistant.ui.widgets import tell
+from capture_assistant.ui.capture.dialogs import KeysDialog
+from capture_assistant.ui.dialog import Dialog
+from capture_assistant.ui.widgets import tell, without_mnemonics
 
-PAGES = ("Capture", "Train")
+PAGES = {"Capture": "F2", "Library": "F4", "Train": "F3", "Setup": "F5"}
 
-_LISTED_CAMERAS = 4
 _THEMES = ("Follow the &system", "&Light", "&Dark")
+_SWITCHES = {
+    "speech": "&Speak instructions",
+    "sounds": "S&ounds for verdicts",
+    "automatic_capture": "&Capture when steady and ready",
+    "reads_codes": "&Read codes held up to the camera",
+}
 _ABOUT = (
     f"{APP_NAME} {__version__}, under the MIT licence. It uses Qt under the LGPL.\n\n"
     "It is not a certified medical device."
@@ -34,49 +42,109 @@ class Host(Protocol):
     station: Station
     theme_name: ThemeName
 
-    def new_project(self, folder: Path) -> None: ...
+    def new_project(self, folder: Path, preset: Preset | None = None) -> None: ...
     def open_project(self, folder: Path) -> bool: ...
+    def start_tour(self, things: Sequence[str]) -> None: ...
+    def ask_for_operator(self) -> None: ...
     def turn_to(self, page: str) -> None: ...
     def choose_theme(self, name: ThemeName) -> None: ...
     def toggle_full_screen(self) -> None: ...
     def quit(self) -> None: ...
 
 
+class ThingsDialog(Dialog):
+    def __init__(self, parent: QWidget, on_things: Callable[[Sequence[str]], None]) -> None:
+        self._on_things, body = on_things, QWidget()
+        self.things = [QLineEdit(placeholderText=f"such as {name}") for name in ("mug", "pen", "keys")[:THINGS]]
+        form = QFormLayout(body)
+        for number, thing in enumerate(self.things, 1):
+            form.addRow(f"Thing {number}", thing)
+        explanation = (
+            "Name three things on your desk. You will show each to your camera a few times; the app then learns them, "
+            "and advises you live. It takes about five minutes, and downloads a network of 88 MB once."
+        )
+        super().__init__(parent, "Try my camera", explanation, body)
+        self.things[0].setFocus()
+
+    def apply(self) -> None:
+        self._on_things([thing.text() for thing in self.things])
+
+
 class Menus:
     def __init__(self, bar: QMenuBar, host: Host) -> None:
         self._bar, self._host = bar, host
+        self._listed: dict[str, str] | None = None
         self._fill_file(bar.addMenu("&File"))
-        self._fill_camera(bar.addMenu("&Camera"))
+        self.cameras = bar.addMenu("&Camera")
+        self.cameras.aboutToShow.connect(self._look_for_cameras)
+        self._fill_operator(bar.addMenu("&Operator"))
         self._fill_view(bar.addMenu("&View"))
         helping = bar.addMenu("&Help")
-        _add(helping, "&Keys", lambda: tell(bar, "Keys", "\n".join(f"{key}: {use}" for key, use in KEYS)), "F1")
+        _add(helping, "&Keys…", self._ask_for_keys, "F1")
         _add(helping, "&About", lambda: tell(bar, "About", _ABOUT))
+
+    def refresh(self) -> None:
+        if self._listed != self._host.station.cameras:
+            self._fill_cameras()
+        for name, action in self._switches.items():
+            action.setChecked(getattr(self._host.station.state.preferences, name))
+
+    def ask_for_things(self) -> None:
+        ThingsDialog(self._bar.window(), self._host.start_tour).open()
 
     def _fill_file(self, menu: QMenu) -> None:
         host = self._host
-        new = partial(self._with_folder, "Choose or make an empty folder for the new project", host.new_project)
-        _add(menu, "&New project…", new, "Ctrl+N")
+        _add(menu, "&Try my camera…", self.ask_for_things)
+        self.new_projects = preset_menu(menu, self._ask_where)
+        self.new_projects.setTitle("&New project")
+        _add(self.new_projects, "&Empty…", partial(self._ask_where, None), "Ctrl+N")
+        menu.addMenu(self.new_projects)
         _add(menu, "&Open project…", partial(self._with_folder, "Open project", host.open_project), "Ctrl+O")
+        self.recent = menu.addMenu("&Recent projects")
+        self.recent.aboutToShow.connect(self._fill_recent)
         _add(menu, "Open the &demo", lambda: host.open_project(opening.demo_folder()))
         _add(menu, "&Load model…", self._ask_for_model)
         menu.addSeparator()
         _add(menu, "&Quit", host.quit, "Ctrl+Q")
 
-    def _fill_camera(self, menu: QMenu) -> None:
-        for number in range(_LISTED_CAMERAS):
-            _add(menu, f"Camera &{number}", partial(self._use_camera, str(number)))
+    def _fill_recent(self) -> None:
+        self.recent.clear()
+        for folder in opening.recent_projects():
+            text = without_mnemonics(f"{folder.name}   ({folder.parent})")
+            _add(self.recent, text, partial(self._host.open_project, folder))
+
+    def _look_for_cameras(self) -> None:
+        self._host.station.look_for_cameras()
+        self._fill_cameras()
+
+    def _fill_cameras(self) -> None:
+        menu, self._listed = self.cameras, self._host.station.cameras
+        menu.clear()
+        for source, name in self._listed.items():
+            _add(menu, without_mnemonics(name), partial(self._use_camera, source))
+        if not self._listed:
+            menu.addAction("No camera is plugged in").setEnabled(False)
+        menu.addSeparator()
+        _add(
+            menu, "&Watch a folder…", partial(self._with_source, "The folder that pictures are saved in", sources.WATCH)
+        )
         _add(menu, "&Stream or video file…", self._ask_for_stream)
         menu.addSeparator()
-        bench = _add(menu, "Virtual &bench", partial(self._use_camera, sources.BENCH))
-        menu.aboutToShow.connect(lambda: bench.setEnabled(sources.suits_bench(self._host.station.state.rig)))
+        _add(menu, "Virtual &bench", partial(self._use_camera, sources.BENCH))
         _add(menu, "&Replay this project’s imports", partial(self._use_camera, sources.REPLAY))
-        _add(
-            menu, "Replay a &folder…", partial(self._with_folder, "Replay an import folder or a project", self._replay)
-        )
+        _add(menu, "Replay a &folder…", partial(self._with_source, "An import folder or a project", sources.REPLAY))
+
+    def _fill_operator(self, menu: QMenu) -> None:
+        _add(menu, "Pick your &name…", self._host.ask_for_operator)
+        _add(menu, "&Keys and pedal…", self._ask_for_keys)
+        menu.addSeparator()
+        self._switches = {name: _add(menu, text, partial(self._flip, name)) for name, text in _SWITCHES.items()}
+        for action in self._switches.values():
+            action.setCheckable(True)
 
     def _fill_view(self, menu: QMenu) -> None:
-        for key, page in enumerate(PAGES, 2):
-            _add(menu, f"&{page} page", partial(self._host.turn_to, page), f"F{key}")
+        for page, key in PAGES.items():
+            _add(menu, f"{page} page", partial(self._host.turn_to, page), key)
         menu.addSeparator()
         themes = QActionGroup(menu)
         for name, text in zip(get_args(ThemeName), _THEMES, strict=True):
@@ -86,15 +154,26 @@ class Menus:
         menu.addSeparator()
         _add(menu, "&Full screen", self._host.toggle_full_screen, "F11")
 
+    def _flip(self, name: str) -> None:
+        self._host.station.prefer(**{name: not getattr(self._host.station.state.preferences, name)})
+
     def _with_folder(self, title: str, command: Callable[[Path], object]) -> None:
         if folder := QFileDialog.getExistingDirectory(self._bar, title):
             command(Path(folder))
 
+    def _with_source(self, title: str, kind: str) -> None:
+        self._with_folder(title, lambda folder: self._use_camera(f"{kind}:{folder}"))
+
     def _use_camera(self, source: str) -> None:
         opening.switch_camera(self._host.station, source)
 
-    def _replay(self, folder: Path) -> None:
-        self._use_camera(f"{sources.REPLAY}:{folder}")
+    def _ask_where(self, preset: Preset | None) -> None:
+        title = "Choose or make an empty folder for the new project"
+        self._with_folder(title, lambda folder: self._host.new_project(folder, preset))
+
+    def _ask_for_keys(self) -> None:
+        station = self._host.station
+        KeysDialog(self._bar.window(), Preferences.load().keys, lambda keys: station.prefer(keys=keys)).open()
 
     def _ask_for_model(self) -> None:
         if path := QFileDialog.getOpenFileName(self._bar, "Load model", filter="Models (*.model);;All files (*)")[0]:
@@ -106,6 +185,13 @@ class Menus:
         )
         if confirmed and address.strip():
             self._use_camera(address.strip())
+
+
+def preset_menu(parent: QWidget, on_preset: Callable[[Preset], None]) -> QMenu:
+    menu = QMenu(parent)
+    for preset in presets():
+        _add(menu, preset.title, partial(on_preset, preset))
+    return menu
 
 
 def _add(menu: QMenu, text: str, command: Callable[[], object], key: str = "") -> QAction:

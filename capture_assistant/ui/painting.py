@@ -5,8 +5,8 @@ from __future__ import annotations
 from functools import lru_cache
 
 import numpy as np
-from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QColor, QFontMetricsF, QImage, QPainter, QPaintEvent
+from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
+from PySide6.QtGui import QColor, QFontMetricsF, QImage, QPainter, QPainterPath, QPaintEvent
 from PySide6.QtSvg import QSvgRenderer
 from PySide6.QtWidgets import QWidget
 
@@ -42,6 +42,15 @@ class Canvas(QPainter):
         pixels = np.ascontiguousarray(picture)  # the image borrows this memory
         height, width = pixels.shape[:2]
         self.drawImage(rect, QImage(pixels.data, width, height, 3 * width, QImage.Format.Format_RGB888))
+
+    def dim_around_square(self, rect: QRectF, kept: QRectF) -> None:
+        """The model sees the centred square of what is kept."""
+        square = QRectF(0, 0, *[min(kept.width(), kept.height())] * 2)
+        square.moveCenter(kept.center())
+        rest = QPainterPath()
+        rest.addRect(rect)
+        rest.addRect(square)
+        self.fillPath(rest, QColor(0, 0, 0, 130))
 
     def width_of(self, text: str, size: int, *, bold: bool = False) -> float:
         return QFontMetricsF(Theme().font(size, bold=bold)).horizontalAdvance(text)
@@ -80,6 +89,14 @@ class Painted(QWidget):
 
     def draw(self, canvas: Canvas) -> None:
         raise NotImplementedError
+
+
+def fitted(picture: Picture, area: QRectF) -> QRectF:
+    """The largest place for it in the middle of the area."""
+    size = QSizeF(picture.shape[1], picture.shape[0]).scaled(area.size(), Qt.AspectRatioMode.KeepAspectRatio)
+    rect = QRectF(QPointF(), size)
+    rect.moveCenter(area.center())
+    return rect
 
 
 @lru_cache(maxsize=128)

@@ -7,6 +7,10 @@ from dataclasses import dataclass
 from PySide6.QtCore import QSize
 from PySide6.QtGui import QColor, QFont, QPalette
 
+from capture_assistant.config import ASSETS
+
+_ARROW, _TICK = ((ASSETS / "icons" / f"{name}.svg").as_posix() for name in ("more", "tick"))
+_DISABLED = "#7d8796"  # between the two themes' greys
 _BASE_SIZE = QSize(1366, 700)  # the screen, less a task bar and a title bar
 
 
@@ -71,6 +75,8 @@ class Theme:
         ):
             for each in roles:
                 palette.setColor(each, QColor(colour))
+        for each in (role.Text, role.WindowText, role.ButtonText):
+            palette.setColor(QPalette.ColorGroup.Disabled, each, QColor(_DISABLED))
         return palette
 
     def style_sheet(self) -> str:
@@ -80,11 +86,21 @@ class Theme:
             QTreeWidget, QHeaderView, QTabBar, QCheckBox {{ font-size: {px(14)}px; }}
             QLabel#heading {{ font-size: {px(18)}px; font-weight: bold; }}
             QLabel#note {{ color: {c.muted}; font-size: {px(13)}px; }}
+            QListWidget#large {{ font-size: {px(24)}px; outline: none; }}
+            QComboBox::drop-down {{ border: none; width: {px(24)}px; }}
+            QComboBox::down-arrow {{ image: url("{_ARROW}"); width: {px(12)}px; height: {px(12)}px; }}
+            QLabel#problem {{ font-weight: bold; }}
+            QLabel#guide {{
+                font-size: {px(17)}px; padding: {px(8)}px; border-radius: {px(8)}px;
+                background: {c.accent.fill}; color: {c.accent.ink};
+            }}
             QLabel#message {{ font-size: {px(14)}px; }}
             QCheckBox::indicator, QAbstractItemView::indicator {{
                 width: {px(11)}px; height: {px(11)}px; background: {c.panel}; border: {px(2)}px solid {c.muted};
             }}
-            QCheckBox::indicator:checked, QAbstractItemView::indicator:checked {{ background: {c.text}; }}
+            QCheckBox::indicator:checked, QAbstractItemView::indicator:checked {{
+                background: {LIGHT.accent.fill}; border-color: {LIGHT.accent.fill}; image: url("{_TICK}");
+            }}
             QAbstractSpinBox, QLineEdit {{ min-height: {px(24)}px; }}
             QProgressBar {{ background: {c.control}; border: 1px solid {c.line}; max-height: {px(14)}px; }}
             QProgressBar::chunk {{ background: {c.accent.fill}; }}
@@ -94,7 +110,7 @@ class Theme:
             }}
             QTabBar::tab:selected {{ color: {c.text}; border-color: {c.accent.fill}; }}
             QTabBar#pages {{ font-size: {px(15)}px; font-weight: bold; }}
-            QTreeWidget, QGraphicsView, QTabWidget QScrollArea {{ background: {c.panel}; border: none; }}
+            QTreeWidget, Grid, QGraphicsView, QTabWidget QScrollArea {{ background: {c.panel}; border: none; }}
             QTreeWidget::item {{ padding-right: {px(12)}px; }}
             QTreeWidget::item:selected {{ background: {c.accent.fill}; color: {c.accent.ink}; }}
             QHeaderView::section {{ background: {c.panel}; color: {c.muted}; border: none; padding-right: {px(14)}px; }}
@@ -111,11 +127,13 @@ class Theme:
             }}
             QPushButton:hover, QComboBox:hover, QPushButton:focus {{ border-color: {c.accent.fill}; }}
             QPushButton#level, QComboBox#level {{ font-size: {px(18)}px; padding: {px(6)}px {px(8)}px; }}
-            QPushButton#level:checked, QPushButton#primary {{
+            QPushButton#level:checked, QPushButton#mode:checked, QPushButton#primary, QPushButton#strong {{
                 background: {c.accent.fill}; color: {c.accent.ink}; border-color: {c.accent.fill}; font-weight: bold;
             }}
             QPushButton#primary {{ font-size: {px(21)}px; padding: {px(10)}px; }}
-            QPushButton:disabled, QPushButton#primary:disabled {{
+            QPushButton#fact {{ text-align: left; }}
+            QPushButton#mode {{ font-weight: bold; }}
+            QPushButton:disabled, QPushButton#primary:disabled, QPushButton#strong:disabled {{
                 background: transparent; color: {c.muted}; border: 1px dashed {c.line};
             }}
             QFrame#banner {{

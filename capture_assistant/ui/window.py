@@ -2,31 +2,34 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtGui import QCloseEvent, QGuiApplication, QResizeEvent
-from PySide6.QtWidgets import (
-    QApplication,
-    QMainWindow,
-    QMessageBox,
-    QStackedWidget,
-    QTabBar,
-)
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QResizeEvent
+from PySide6.QtWidgets import QApplication, QMainWindow, QMessageBox, QStackedWidget, QTabBar
 
 from capture_assistant.config import APP_NAME, Preferences, ThemeName
 from capture_assistant.errors import CaptureAssistantError
 from capture_assistant.lab.lab import Lab
+from capture_assistant.lab.presets import Preset
+from capture_assistant.lab.tour import Tour, create_desk_project
 from capture_assistant.station import opening
 from capture_assistant.station.station import Station
 from capture_assistant.ui.capture.page import CapturePage
+from capture_assistant.ui.keyboard import Keyboard
+from capture_assistant.ui.library.page import LibraryPage
 from capture_assistant.ui.menus import PAGES, Menus
+from capture_assistant.ui.setup.page import SetupPage
 from capture_assistant.ui.theme import DARK, LIGHT, Theme, scale_for
+from capture_assistant.ui.voice import Voice
 from capture_assistant.ui.widgets import ask, label
 
 if TYPE_CHECKING:
     from capture_assistant.ui.train.page import TrainPage
+
+_UNSAVED = "The Setup page has changes that are not saved."
 
 
 class Window(QMainWindow):
@@ -36,13 +39,17 @@ class Window(QMainWindow):
         self._theme: Theme | None = None
         self._status = label(name="status")
         self._question: QMessageBox | None = None
+        self.tour: Tour | None = None
+        self.voice, self.keyboard = Voice(self), Keyboard(self, self._on_code, self._on_key)
         self.pages = QTabBar(drawBase=False)
         self.pages.setObjectName("pages")
+        self.pages.setAccessibleName("Pages")
         self.pages.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         for name in PAGES:
             self.pages.addTab(name)
         self.pages.currentChanged.connect(self._show_page)
-        self._menus = Menus(self.menuBar(), self)
+        self.menus = Menus(self.menuBar(), self)
+        self.setAcceptDrops(True)
         self.setMinimumSize(960, 540)
         self.resize(1366, 700)
         self._show_station(station)
@@ -51,12 +58,12 @@ class Window(QMainWindow):
         timer.timeout.connect(self._refresh)
         timer.start()
 
-    def open_project(self, folder: Path) -> bool:
+    def open_project(self, folder: Path, camera: str | None = None) -> bool:
         """The open project stays open unless the other one opens."""
         if folder.resolve() == self.station.folder or not self._may_leave():
             return False
         try:
-            station = opening.open_station(folder, engine=self.station.engine)
+            station = opening.open_station(folder, camera, engine=self.station.engine)
         except CaptureAssistantError as error:
             self.station.notify(str(error))
             return False
@@ -64,22 +71,34 @@ class Window(QMainWindow):
         self._show_station(station)
         return True
 
-    def new_project(self, folder: Path) -> None:
+    def new_project(self, folder: Path, preset: Preset | None = None) -> None:
         try:
-            opening.create_project(folder)
+            opening.create_project(folder, *((preset.rig, preset.setup) if preset else ()))
         except CaptureAssistantError as error:
             self.station.notify(str(error))
         else:
-            if self.open_project(folder):
-                self.turn_to("Train")
+            if self.open_project(folder, opening.real_source(self.station)):
+                self.turn_to("Setup")
+
+    def start_tour(self, things: Sequence[str]) -> None:
+        if self.open_project(create_desk_project(things), opening.real_source(self.station)):
+            self.tour = Tour(self.station, self.lab)
+
+    def ask_for_operator(self) -> None:
+        self.page.ask_for_operator()
 
     def release(self) -> None:
         """Ends the project's threads and processes."""
+        self.tour = None
+        if self.library_page:
+            self.library_page.release()
+        self.voice.close()
         self.lab.close()
         self.station.close()
+        opening.remember_identity(self.station)
 
     def turn_to(self, page: str) -> None:
-        self.pages.setCurrentIndex(PAGES.index(page))
+        self.pages.setCurrentIndex(list(PAGES).index(page))
 
     def toggle_full_screen(self) -> None:
         self.setWindowState(self.windowState() ^ Qt.WindowState.WindowFullScreen)
@@ -102,16 +121,41 @@ class Window(QMainWindow):
         else:
             self.release()
 
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if event.mimeData().hasUrls() and all(url.isLocalFile() for url in event.mimeData().urls()):
+            event.setDropAction(Qt.DropAction.CopyAction)  # after a move, a file manager would delete the originals
+            event.setAccepted(not self.lab.state.activity)
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        event.setDropAction(Qt.DropAction.CopyAction)
+        self.lab.import_paths(*(Path(url.toLocalFile()) for url in event.mimeData().urls()))
+        self.turn_to("Library")
+        assert self.library_page
+        self.library_page.expect_import()
+
+    def _on_code(self, code: str) -> None:
+        self.turn_to("Capture")
+        self.station.scan(code)
+
+    def _on_key(self, key: str, repeats: bool) -> bool:
+        is_free = self.isActiveWindow() and not (QApplication.activePopupWidget() or QApplication.activeModalWidget())
+        return is_free and self.page.isVisible() and self.page.press(key, repeats)
+
     def _may_leave(self) -> bool:
-        if not self.lab.state.activity:
+        if self.lab.state.activity:
+            question = "A job is still running on the Train page. Cancel it?"
+        elif self.setup_page and self.setup_page.unsaved:
+            question = f"{_UNSAVED} Discard them?"
+        else:
             return True
-        answer = QMessageBox.question(self, APP_NAME, "A job is still running on the Train page. Cancel it?")
-        return answer == QMessageBox.StandardButton.Yes
+        return QMessageBox.question(self, APP_NAME, question) == QMessageBox.StandardButton.Yes
 
     def _show_station(self, station: Station) -> None:
         self.station, self.lab = station, Lab(station.folder)
-        self.page = CapturePage(station)
+        self.page = CapturePage(station, self.voice)
+        self.library_page: LibraryPage | None = None
         self.train_page: TrainPage | None = None
+        self.setup_page: SetupPage | None = None
         self._stack = QStackedWidget()
         self._stack.addWidget(self.page)
         self.setCentralWidget(self._stack)
@@ -120,24 +164,41 @@ class Window(QMainWindow):
         self._theme = None
         self._restyle()
         self._refresh()
+        station.look_for_cameras()
 
     def _show_page(self, index: int) -> None:
-        if PAGES[index] == "Train" and self.train_page is None:
-            from capture_assistant.ui.train.page import (
-                TrainPage,
-            )  # pyqtgraph is slow to load, and operators never need it
+        page = self._page_called(list(PAGES)[index])
+        if self._stack.indexOf(page) < 0:
+            self._stack.addWidget(page)
+            page.restyle(self._theme or Theme())
+        self._stack.setCurrentWidget(page)
+        self.station.watching = page is self.page
+        if page is self.page:
+            self.station.read_project()  # the other pages may have brought new labels
 
-            self.train_page = TrainPage(self.lab, self.station)
-            self.train_page.restyle(self._theme or Theme())
-            self._stack.addWidget(self.train_page)
-        self._stack.setCurrentIndex(index)
-        self.station.watching = PAGES[index] == "Capture"
+    def _page_called(self, name: str) -> CapturePage | LibraryPage | TrainPage | SetupPage:
+        """Each is made when it is first turned to."""
+        if name == "Library":
+            self.library_page = self.library_page or LibraryPage(self.station, self.lab)
+            return self.library_page
+        if name == "Setup":
+            self.setup_page = self.setup_page or SetupPage(self.station, self.menus)
+            return self.setup_page
+        if name == "Train":
+            from capture_assistant.ui.train import page  # pyqtgraph is slow to load, and operators never need it
+
+            self.train_page = self.train_page or page.TrainPage(self.lab, self.station)
+            return self.train_page
+        return self.page
 
     def _refresh(self) -> None:
         state = self.station.state
         if state.rig != self.page.rig:
             self._replace_capture_page()
-        text = f"{self.station.camera.name[:40]}   ·   {state.model.summary}"
+        self.menus.refresh()
+        unsaved = _UNSAVED if self.setup_page and self.setup_page.unsaved else ""
+        self.page.show_guide(self.tour.advance() if self.tour else unsaved)
+        text = f"{self.station.camera_in_use.name[:30]}   ·   {state.model.summary}"
         if text != self._status.text():
             self._status.setText(text)
             self._fit_corners()
@@ -149,11 +210,11 @@ class Window(QMainWindow):
         self._question = None
 
     def _replace_capture_page(self) -> None:
-        old, self.page = self.page, CapturePage(self.station)
+        old, self.page = self.page, CapturePage(self.station, self.voice)
+        self._stack.addWidget(self.page)
         self.page.restyle(self._theme or Theme())
-        self._stack.insertWidget(0, self.page)
+        self._show_page(self.pages.currentIndex())
         self._stack.removeWidget(old)
-        self._stack.setCurrentIndex(self.pages.currentIndex())
         old.deleteLater()
 
     def _fit_corners(self) -> None:
@@ -169,7 +230,7 @@ class Window(QMainWindow):
             self._theme = theme
             QApplication.setPalette(theme.palette())
             self.setStyleSheet(theme.style_sheet())
-            self.page.restyle(theme)
-            if self.train_page:
-                self.train_page.restyle(theme)
+            for page in (self.page, self.library_page, self.train_page, self.setup_page):
+                if page:
+                    page.restyle(theme)
             self._fit_corners()

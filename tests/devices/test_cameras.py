@@ -8,7 +8,7 @@ import pytest
 from capture_assistant.devices import sources, tablets
 from capture_assistant.devices.bench import VirtualBench
 from capture_assistant.devices.camera import Scene
-from capture_assistant.devices.opencv import OpenCvCamera
+from capture_assistant.devices.stream import StreamCamera
 from capture_assistant.errors import DeviceError
 from capture_assistant.media.pictures import read_picture
 from capture_assistant.rig import Setting
@@ -40,6 +40,16 @@ def test_the_bench_is_live_and_shows_every_label_in_turn():
     assert {bench.read(Scene(HOME.setting, number)).prop.label for number in range(4)} == set(tablets.LABELS)
 
 
+def test_the_bench_stands_in_for_any_rig_and_labels():
+    levels = {"Bulb": ("a", "b"), "Distance": ("far", "near"), "jig": ("1", "2"), "colour": ("red",)}
+    own = Setting({"Bulb": "b", "Distance": "near", "jig": "2", "colour": "red"})
+    theirs = VirtualBench(96).read(Scene(own, label="bad", levels=levels, labels=("bad", "good")))
+    ours = VirtualBench(96).read(Scene(Setting(zoom="close", lighting="top", angle="tilted"), label="stained"))
+    assert np.array_equal(theirs.picture, ours.picture)
+    judged = [VirtualBench(32).read(Scene(own, number, labels=("bad", "good"))) for number in range(8)]
+    assert {frame.prop.label for frame in judged} == {"bad", "good"}
+
+
 @pytest.mark.parametrize("of_project", [False, True])
 def test_replay_serves_the_photograph_of_the_setting_and_no_other(bench_folder, trained, of_project):
     camera = sources.camera_for("replay" if of_project else f"replay:{bench_folder}", trained[0], tablets.RIG)
@@ -59,7 +69,7 @@ def test_a_video_file_plays_round_and_round_in_rgb(tmp_path):
     for _ in range(3):
         writer.write(RED_IN_BGR)
     writer.release()
-    camera = OpenCvCamera(str(tmp_path / "clip.avi"))
+    camera = StreamCamera(str(tmp_path / "clip.avi"))
     camera.open()
     assert all(camera.read(HOME).picture[9, 9].argmax() == 0 for _ in range(8))
     camera.close()
@@ -79,7 +89,7 @@ def test_a_stream_is_read_until_it_ends():
 
     with http.server.HTTPServer(("127.0.0.1", 0), Stream) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        camera = OpenCvCamera(f"http://127.0.0.1:{server.server_port}/video")
+        camera = StreamCamera(f"http://127.0.0.1:{server.server_port}/video")
         try:
             camera.open()
             assert camera.read(HOME).picture.shape == (48, 64, 3)
@@ -90,8 +100,8 @@ def test_a_stream_is_read_until_it_ends():
             server.shutdown()
 
 
-def test_a_camera_that_is_not_there_is_named(capfd):
-    camera = OpenCvCamera(63)
+def test_a_camera_that_is_not_there_is_named(capfd, tmp_path):
+    camera = sources.camera_for("63", tmp_path, tablets.RIG)
     with pytest.raises(DeviceError, match="Camera 63 cannot be opened"):
         camera.open()
     camera.close()
@@ -99,4 +109,4 @@ def test_a_camera_that_is_not_there_is_named(capfd):
 
 
 def test_a_streams_password_stays_out_of_its_name():
-    assert OpenCvCamera("rtsp://admin:p@ss@localhost/live?token=secret").name == "Stream rtsp://localhost/live"
+    assert StreamCamera("rtsp://admin:p@ss@localhost/live?token=secret").name == "Stream rtsp://localhost/live"

@@ -82,7 +82,7 @@ def test_a_cancelled_run_changes_nothing_and_the_last_run_is_shown_again(project
 
 def test_a_failed_import_is_told_and_ends_the_job(project, tmp_path):
     with closing(Lab(project)) as lab:
-        lab.import_folder(tmp_path / "gone")
+        lab.import_paths(tmp_path / "gone")
         assert idle(lab).failed
         assert "does not exist" in lab.state.message
 

@@ -6,7 +6,7 @@ import shutil
 import signal
 import subprocess
 import sys
-from contextlib import closing, suppress
+from contextlib import suppress
 
 import pytest
 
@@ -54,13 +54,9 @@ def station(scratch, repository):
 
 
 @pytest.fixture
-def takes_a_demo_shot(tmp_path):
+def takes_a_demo_shot(tmp_path, virtual_screen):
     """Starts a command on a virtual screen, and presses Space until the demo has stored a verdict."""
-    reading, writing = os.pipe()
-    screen = subprocess.Popen(["Xvfb", "-displayfd", str(writing), "-screen", "0", "1366x768x24"], pass_fds=[writing])
-    os.close(writing)
-    with closing(os.fdopen(reading)) as display:
-        env = {**os.environ, "DISPLAY": f":{display.readline().strip()}", "QT_QPA_PLATFORM": "xcb"}
+    env = virtual_screen
 
     def check(*command):
         app = subprocess.Popen(command, cwd=tmp_path, env=env, start_new_session=True)
@@ -78,9 +74,7 @@ def takes_a_demo_shot(tmp_path):
                 os.killpg(app.pid, signal.SIGTERM)
             app.wait(30)
 
-    yield check
-    screen.terminate()
-    screen.wait()
+    return check
 
 
 def test_a_fresh_clone_reaches_the_demo_without_torch(scratch, repository, takes_a_demo_shot):

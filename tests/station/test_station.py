@@ -1,4 +1,5 @@
 import threading
+import time
 from contextlib import closing
 
 import pytest
@@ -11,7 +12,7 @@ from capture_assistant.media.pictures import read_picture
 from capture_assistant.project.project import Project
 from capture_assistant.station import feed, opening, wording
 from capture_assistant.station.station import Station
-from tests.helpers import query, snapshot, wait_until
+from tests.helpers import live, query, settled, snapshot, wait_until
 from trainer.evaluation.watch import Watch
 from trainer.pipeline import train
 
@@ -29,16 +30,6 @@ class FaultyBench(VirtualBench):
         if not self.plugged:
             raise DeviceError("Unplugged.")
         return super().read(scene)
-
-
-def settled(station):
-    wait_until(lambda: not station.busy)
-    return station.state
-
-
-def live(station):
-    wait_until(lambda: station.signal().frame)
-    return settled(station)
 
 
 def test_the_demo_opens_with_a_model_and_is_the_default_until_another_is_opened(project, demo_model):
@@ -96,6 +87,17 @@ def test_a_frozen_frame_is_not_captured(project, monkeypatch):
         live(station)
         camera.flowing.clear()
         wait_until(lambda: "frozen" in (station.signal().problem or ""))
+        station.capture()
+        assert settled(station).shots == ()
+        camera.flowing.set()
+
+
+def test_a_frame_that_froze_just_before_the_press_is_not_captured_either(project):
+    camera = FaultyBench()
+    with closing(Station(Project(project), camera)) as station:
+        live(station)
+        camera.flowing.clear()
+        time.sleep(0.3)
         station.capture()
         assert settled(station).shots == ()
         camera.flowing.set()

@@ -9,7 +9,8 @@ from capture_assistant.devices.camera import Frame
 from capture_assistant.errors import ProjectError
 from capture_assistant.media.pictures import read_picture
 from capture_assistant.project.project import Project
-from capture_assistant.station.cue import HOLD_SECONDS, Cue, SteadyCue
+from capture_assistant.station.cue import HOLD_SECONDS, SteadyCue
+from capture_assistant.station.state import Cue
 from capture_assistant.station.workflow import Workflow
 from tests.helpers import query, tablet_picture
 

@@ -12,16 +12,11 @@ from capture_assistant.model.file import read_model
 from capture_assistant.project.importing import import_folder
 from capture_assistant.station import opening
 from capture_assistant.ui.train import dialogs, option_dialogs
-from tests.helpers import query, settle, write_folder
+from tests.helpers import click, query, settle, write_folder
 from trainer.evaluation.watch import Watch
 from trainer.pipeline import train
 
 LONG = 120_000  # milliseconds
-
-
-def click(qtbot, button):
-    qtbot.waitUntil(lambda: button.isVisible() and button.isEnabled(), timeout=LONG)
-    qtbot.mouseClick(button, Qt.MouseButton.LeftButton)
 
 
 def train_page(qtbot, window):

@@ -1,6 +1,7 @@
 import pytest
 from PySide6.QtCore import QPoint, QRect, Qt
 from PySide6.QtGui import QAction, QColor
+from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QFileDialog, QLabel, QPushButton
 
 from capture_assistant.config import DEMO_MODEL
@@ -18,7 +19,7 @@ def demo(qtbot, open_window):
 
 
 def press(qtbot, window, key, modifier=Qt.KeyboardModifier.NoModifier):
-    qtbot.keyClick(window, key, modifier)
+    QTest.keyClick(window.windowHandle(), key, modifier)
     return settle(qtbot, window)
 
 

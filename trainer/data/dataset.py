@@ -37,6 +37,7 @@ class Example:
     simulated: bool = False
     set_aside: bool = False
     named: bool = True  # someone said which specimen or subject it shows
+    camera: str | None = None  # imports do not say
     twin: str | None = None  # the same for captures that are near duplicates
     looks: tuple[Look, ...] = ()  # what is done to the file's picture, where the setting is simulated
 
@@ -64,13 +65,14 @@ class Dataset:
                 capture.specimen.label,
                 capture.specimen.id,
                 capture.specimen.subject,
-                capture.setting,
+                Setting({axis: level for axis, level in capture.setting.items() if axis in rig.names}),
                 capture.provenance.origin == "simulated",
                 capture.specimen.set_aside is not None,
                 bool(capture.specimen.name or capture.specimen.subject),
+                capture.provenance.device,
             )
             for capture in captures
-            if capture.specimen.label
+            if capture.specimen.label and not capture.refused
         ]
         return cls(rig, sorted(examples, key=lambda each: (each.label, each.digest, str(each.setting))))
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -47,6 +48,15 @@ def with_twins(dataset: Dataset, project_folder: Path | None, report: Report) ->
             digests = [dataset.examples[row].digest for row in unnamed[rows[cluster]]]
             twins |= dict.fromkeys(digests, digests[0])
     return Dataset(dataset.rig, [replace(each, twin=twins.get(each.digest)) for each in dataset.examples])
+
+
+def twins_in(dataset: Dataset) -> list[list[str]]:
+    """The captures' IDs, a list for each picture that has copies."""
+    copies: dict[str, list[str]] = defaultdict(list)
+    for example in dataset.examples:
+        if example.twin:
+            copies[example.twin].append(example.id)
+    return list(copies.values())
 
 
 def _clusters(details: Floats, most: int, likenesses: tuple[float, ...]) -> Iterator[Indices]:

@@ -3,57 +3,82 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import partial
 
 from PySide6.QtCore import QTimer
-from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
 
-from capture_assistant.station import wording
+from capture_assistant.station import keys, wording
 from capture_assistant.station.state import State
 from capture_assistant.station.station import Station
+from capture_assistant.ui.capture.case_bar import CaseBar
+from capture_assistant.ui.capture.dialogs import DetailsDialog, ask_for_label
 from capture_assistant.ui.capture.preview import Preview
 from capture_assistant.ui.capture.setting_panel import SettingPanel
 from capture_assistant.ui.capture.shot_strip import ShotStrip
 from capture_assistant.ui.capture.verdict_card import VerdictCard
+from capture_assistant.ui.dialog import NameDialog
 from capture_assistant.ui.theme import Theme
-from capture_assistant.ui.widgets import Banner, button
+from capture_assistant.ui.voice import Voice
+from capture_assistant.ui.widgets import Banner, button, label, without_mnemonics
 
 _PAINT_MS = 25
 _SIDE_WIDTH = 540
-
-KEYS = (
-    ("Space", "capture; once the case is decided, go on to the next specimen"),
-    ("1 to 9", "next level of that axis; with Ctrl, the level before"),
-    ("X", "can’t do that: get the next best advice"),
-    ("Backspace", "undo the last step"),
-    ("A", "add a shot to a decided case"),
-    ("N", "next specimen, whether or not the case is decided"),
-    ("F11", "full screen"),
-)
+_NO_SPEECH = "This computer cannot speak. On Linux, install speech-dispatcher."
 
 
 class CapturePage(QWidget):
-    def __init__(self, station: Station) -> None:
+    def __init__(self, station: Station, voice: Voice) -> None:
         super().__init__()
-        self.station = station
+        self.station, self._voice = station, voice
         self.state: State | None = None
         self.rig = station.state.rig
+        self._commands: dict[str, Callable[[], None]] = {
+            "advance": station.advance,
+            "unchanged": station.capture_unchanged,
+            "decline": station.decline,
+            "undo": station.undo,
+            "label": self._ask_for_label,
+            "add": station.capture,
+            "next": station.next_specimen,
+            "details": lambda: DetailsDialog(self.window(), station.state, station.describe).open(),
+            "repeat": lambda: voice.say(wording.spoken(station.state)),
+            "dismiss": station.dismiss_notice,
+        }
         self.preview, self.strip, self.card = Preview(), ShotStrip(), VerdictCard(station.state)
         self.settings = SettingPanel(self.rig, station.choose_level)
-        self.notice = Banner("Dismiss (Esc)", station.dismiss_notice, fault=True)
+        self.bar = CaseBar(station.collect, self._ask_what_to_collect, self._commands["details"], self.ask_for_operator)
+        self.notice = Banner("", station.dismiss_notice, fault=True)
         self.offer = Banner("Use it", station.use_newer_model)
+        self.warning = Banner("Dismiss", self._dismiss_warning)
+        self.guide, self.tips = label(name="guide"), label(name="note")
+        self._dismissed: str | None = None
         self.primary = button("", station.advance, "primary")
-        self.decline = button("Can’t do that (X)", station.decline)
-        self.add = button("Add a shot (A)", station.capture)
-        self.undo = button("Undo (Backspace)", station.undo)
-        self.skip = button("Next (N)", station.next_specimen)
+        self.buttons = {name: button("", self._commands[name]) for name in wording.MINOR_BUTTONS}
         self._lay_out()
-        self._bind_keys()
+        voice.cannot_speak.connect(self._give_up_speech)
         self._timer = QTimer(self, interval=_PAINT_MS)
         self._timer.timeout.connect(self.refresh)
         self._timer.start()
         self.refresh()
+
+    def press(self, key: str, repeats: bool) -> bool:
+        """Says whether the key is a command. A held pedal fires once."""
+        state = self.station.state
+        commands = {name: self._commands[action] for action, name in keys.keys_with(state.preferences.keys).items()}
+        digit = key.removeprefix("Ctrl+")
+        if key not in commands and digit in list("123456789"):
+            commands[key] = lambda: self.station.step_level(int(digit) - 1, 1 if digit == key else -1)
+        if key in commands and not repeats:
+            commands[key]()
+        return key in commands
+
+    def show_guide(self, text: str) -> None:
+        self.guide.setText(text)
+        self.guide.setVisible(bool(text))
+
+    def ask_for_operator(self) -> None:
+        explanation = "Your name is recorded with each case and label, for the next twelve hours."
+        NameDialog(self.window(), "Operator", explanation, self.station.state.operators, self.station.sign_in).open()
 
     def restyle(self, theme: Theme) -> None:
         for part in (self.preview, self.strip, self.card, self.settings):
@@ -64,61 +89,83 @@ class CapturePage(QWidget):
         self._side.setFixedWidth(theme.px(_SIDE_WIDTH))
 
     def refresh(self) -> None:
-        state, signal = self.station.state, self.station.signal()
+        state, signal, camera = self.station.state, self.station.signal(), self.station.camera_in_use
         if state.rig != self.rig:
             return  # the window is about to replace this page
-        self.preview.show_live(signal, state.cue, wording.badge(self.station.camera, signal.frame))
-        self.primary.setEnabled(state.decided or signal.frame is not None)
+        self.preview.show_live(signal, state.cue, wording.badge(camera, signal.frame))
+        self.primary.setEnabled(state.decided or (signal.frame is not None and not signal.frame.fault))
+        warning = wording.camera_warning(state, camera) if signal.frame else None
+        self.warning.say(None if warning == self._dismissed else warning)
         if state is not self.state:
-            self.state = state
+            before, self.state = self.state, state
             self._show(state)
+            if before and self.isVisible():
+                self._sound(before, state)
 
     def _show(self, state: State) -> None:
+        key_of = {action: without_mnemonics(key) for action, key in keys.keys_with(state.preferences.keys).items()}
         self.card.show_state(state)
+        self.bar.show_state(state, key_of["details"])
+        self.preview.show_example(wording.example(state, self.station.folder))
         self.strip.show_shots(state.shots, state.model.advice_only)
         self.settings.show_setting(state.setting)
         self.notice.say(state.notice)
+        self.notice.button.setText(f"Dismiss ({key_of['dismiss']})")
         self.offer.say("A newer model has been trained for this project." if state.model.newer else None)
-        self.primary.setText("Next specimen (Space)" if state.decided else "Capture (Space)")
-        self.decline.setVisible(not state.decided)
-        self.decline.setEnabled(state.advised is not None)
-        self.add.setVisible(state.decided)
-        self.undo.setEnabled(bool(state.shots))
+        self.tips.setText(" ".join(state.collecting.tips) if state.collecting and not self.guide.text() else "")
+        self.tips.setVisible(bool(self.tips.text()))
+        self.primary.setText(f"{'Next specimen' if state.decided else 'Capture'} ({key_of['advance']})")
+        for name, each in self.buttons.items():
+            each.setText(f"{wording.MINOR_BUTTONS[name]} ({key_of[name]})")
+        self.buttons["decline"].setEnabled(state.advised is not None)
+        self.buttons["unchanged"].setVisible(not state.decided)
+        self.buttons["add"].setVisible(state.decided)
+        self.buttons["undo"].setEnabled(bool(state.shots or state.step.declined))
+        self.buttons["label"].setEnabled(bool(state.shots or state.collecting))
+
+    def _sound(self, before: State, state: State) -> None:
+        if state.preferences.sounds and (tune := wording.tune(before, state)):
+            self._voice.play(tune)
+        if state.preferences.speech and (state.step is not before.step or not before.preferences.speech):
+            self._voice.say(wording.spoken(state))
+
+    def _give_up_speech(self) -> None:
+        self.station.prefer(speech=False)
+        self.station.notify(_NO_SPEECH)
+
+    def _dismiss_warning(self) -> None:
+        self._dismissed = self.warning.message.text()
+
+    def _ask_for_label(self) -> None:
+        state = self.station.state
+        if state.collecting and not state.decided:
+            self._ask_what_to_collect()
+        else:
+            ask_for_label(self.window(), "What is this specimen?", state.labels, self.station.overrule)
+
+    def _ask_what_to_collect(self) -> None:
+        question = "Which label do the next specimens have?"
+        ask_for_label(self.window(), question, self.station.state.labels, self.station.collect)
 
     def _lay_out(self) -> None:
-        minor = QHBoxLayout()
-        for each in (self.decline, self.add, self.undo, self.skip):
-            minor.addWidget(each)
+        upper, lower = QHBoxLayout(), QHBoxLayout()
+        for name, each in self.buttons.items():
+            (upper if name in ("decline", "unchanged", "add") else lower).addWidget(each, 1)
         self._side = QWidget()
         side = QVBoxLayout(self._side)
         side.setContentsMargins(0, 0, 0, 0)
         side.addWidget(self.card, 1)
         side.addWidget(self.settings)
         side.addWidget(self.primary)
-        side.addLayout(minor)
+        side.addLayout(upper)
+        side.addLayout(lower)
         pictures = QVBoxLayout()
-        pictures.addWidget(self.notice)
-        pictures.addWidget(self.offer)
-        pictures.addWidget(self.preview, 1)
-        pictures.addWidget(self.strip)
+        for part in (self.bar, self.guide, self.notice, self.offer, self.warning, self.preview, self.tips, self.strip):
+            pictures.addWidget(part, part is self.preview)
+        for words in (self.guide, self.tips):
+            words.setWordWrap(True)
+            words.hide()
         self._page = QHBoxLayout(self)
         self._page.addLayout(pictures, 1)
         self._page.addWidget(self._side)
-        self._gaps = ((self._page, 12), (pictures, 10), (side, 10), (minor, 8))
-
-    def _bind_keys(self) -> None:
-        station = self.station
-        self._bind("Space", station.advance)
-        self._bind("A", station.capture)
-        self._bind("X", station.decline)
-        self._bind("Backspace", station.undo)
-        self._bind("N", station.next_specimen)
-        self._bind("Escape", station.dismiss_notice)
-        for index in range(min(len(self.rig.axes), 9)):
-            self._bind(f"{index + 1}", partial(station.step_level, index, 1))
-            self._bind(f"Ctrl+{index + 1}", partial(station.step_level, index, -1))
-
-    def _bind(self, key: str, command: Callable[[], None]) -> None:
-        shortcut = QShortcut(QKeySequence(key), self)
-        shortcut.setAutoRepeat(False)  # a held pedal fires once
-        shortcut.activated.connect(command)
+        self._gaps = ((self._page, 12), (pictures, 8), (side, 8), (upper, 8), (lower, 8))

@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
-from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
-from PySide6.QtGui import QColor
+from contextlib import suppress
+from pathlib import Path
 
-from capture_assistant.station.cue import Cue
+from PySide6.QtCore import QRectF
+
+from capture_assistant.devices.camera import Frame
+from capture_assistant.errors import MediaError
+from capture_assistant.media.pictures import Picture, read_picture
 from capture_assistant.station.feed import Signal
-from capture_assistant.ui.painting import CENTRE, Canvas, Painted
+from capture_assistant.station.state import Cue
+from capture_assistant.station.wording import cue_over
+from capture_assistant.ui.painting import CENTRE, Canvas, Painted, fitted
 
 _BADGE_HEIGHT, _CUE_HEIGHT = 24, 54
+_EXAMPLE_SHARE = 0.34  # of the width
 
 
 class Preview(Painted):
@@ -19,8 +26,21 @@ class Preview(Painted):
         self.signal = Signal()
         self.cue: Cue | None = None
         self.badge = ""
+        self.frame_rect = QRectF(0, 0, 1, 1)  # where the frame was last drawn
+        self._example: Picture | None = None
+        self._example_file: Path | None = None
+
+    def show_example(self, example: Path | Picture | None) -> None:
+        """A reference photo, beside the live picture."""
+        if not isinstance(example, Path):
+            self._example, self._example_file = example, None
+        elif example != self._example_file:
+            self._example, self._example_file = None, example
+            with suppress(MediaError):  # the words still say what to do
+                self._example = read_picture(example)
 
     def show_live(self, signal: Signal, cue: Cue | None, badge: str) -> None:
+        cue = cue_over(signal.frame, cue)
         if (signal, cue, badge) != (self.signal, self.cue, self.badge):
             self.signal, self.cue, self.badge = signal, cue, badge
             self.setAccessibleDescription(signal.problem or (cue.text if cue else ""))
@@ -31,7 +51,7 @@ class Preview(Painted):
         # The badge and the cue have bands of their own, so that they never hide a part of the specimen.
         stage = canvas.area.adjusted(8, _BADGE_HEIGHT + 14 if self.badge else 8, -8, -_CUE_HEIGHT - 16)
         if self.signal.frame:
-            self._draw_frame(canvas, stage)
+            self._draw_frame(canvas, stage, self.signal.frame)
             if self.cue:
                 self._draw_cue(canvas, QRectF(stage.left(), stage.bottom() + 8, stage.width(), _CUE_HEIGHT), self.cue)
         else:
@@ -43,21 +63,24 @@ class Preview(Painted):
         if self.badge:
             self._draw_badge(canvas, stage)
 
-    def _draw_frame(self, canvas: Canvas, stage: QRectF) -> None:
-        assert self.signal.frame
-        height, width = self.signal.frame.picture.shape[:2]
-        rect = QRectF(QPointF(), QSizeF(width, height).scaled(stage.size(), Qt.AspectRatioMode.KeepAspectRatio))
-        rect.moveCenter(stage.center())
-        canvas.picture(rect, self.signal.frame.picture)
-        # The model sees the centred square, so the rest is dimmed.
-        side = min(rect.width(), rect.height())
-        margin = QSizeF((rect.width() - side) / 2, side) if width > height else QSizeF(side, (rect.height() - side) / 2)
-        for corner in (rect.topLeft(), rect.bottomRight() - QPointF(margin.width(), margin.height())):
-            canvas.fillRect(QRectF(corner, margin), QColor(0, 0, 0, 130))
+    def mark_what_is_seen(self, canvas: Canvas, rect: QRectF) -> None:
+        canvas.dim_around_square(rect, rect)
+
+    def _draw_frame(self, canvas: Canvas, stage: QRectF, frame: Frame) -> None:
+        if self._example is not None:
+            side = min(stage.height() - _BADGE_HEIGHT, stage.width() * _EXAMPLE_SHARE)
+            place = QRectF(stage.right() - side, stage.center().y() - (side - _BADGE_HEIGHT) / 2, side, side)
+            canvas.picture(fitted(self._example, place), self._example)
+            title = QRectF(place.left(), place.top() - _BADGE_HEIGHT, side, _BADGE_HEIGHT)
+            canvas.words(title, "Like this", 16, self.theme.colours.viewfinder.ink, bold=True, align=CENTRE)
+            stage = stage.adjusted(0, 0, -side - 8, 0)
+        self.frame_rect = fitted(frame.picture, stage)
+        canvas.picture(self.frame_rect, frame.picture)
+        self.mark_what_is_seen(canvas, self.frame_rect)
 
     def _draw_cue(self, canvas: Canvas, band: QRectF, cue: Cue) -> None:
         tone = self.theme.colours.accept if cue.ready else self.theme.colours.retake
-        word = "Ready" if cue.ready else "Adjust"
+        word = cue.title or ("Ready" if cue.ready else "Adjust")
         canvas.box(band, tone.fill, 7)
         canvas.icon(
             QRectF(band.left() + 12, band.center().y() - 17, 34, 34), "camera" if cue.ready else "adjust", tone.ink

@@ -30,11 +30,11 @@ class VerdictCard(Painted):
         free = canvas.area.adjusted(22, 14, -22, -12)
 
         title = _take_top(free, _TITLE_HEIGHT)
-        icon = said.status or ("warning" if state.model.problem else "camera")
+        icon = said.status or ("warning" if state.model.problem and not state.collecting else "camera")
         canvas.icon(QRectF(title.left(), title.top() + 2, 40, 40), icon, tone.ink)
-        canvas.words(title.adjusted(52, 0, -150, 0), said.title, 30, tone.ink, bold=True)
+        canvas.words(title.adjusted(52, 0, -200, 0), said.title, 30, tone.ink, bold=True)
         if state.specimen:
-            canvas.words(title.adjusted(title.width() - 150, 0, 0, 0), state.specimen, 17, tone.ink, align=RIGHT)
+            canvas.words(title.adjusted(title.width() - 200, 0, 0, 0), state.specimen, 17, tone.ink, align=RIGHT)
 
         if truth := wording.truth(state):
             canvas.words(_take_bottom(free, _DETAIL_HEIGHT), truth, 17, tone.ink)
@@ -43,9 +43,8 @@ class VerdictCard(Painted):
             canvas.words(free, said.headline, 76, tone.ink, bold=True)
             return
         canvas.words(_take_bottom(free, _DETAIL_HEIGHT if state.advised else 56), said.detail, 20, tone.ink)
-        if state.advised and state.advised != state.shots[-1].setting:
-            area = _take_bottom(free, _DRAWING_HEIGHT)
-            draw_change(canvas, area, state.rig, state.shots[-1].setting, state.advised, tone.ink)
+        if state.advised and state.shots and (start := wording.operators_start(state)) != state.advised:
+            draw_change(canvas, _take_bottom(free, _DRAWING_HEIGHT), state.rig, start, state.advised, tone.ink)
         canvas.words(
             free.adjusted(0, 4, 0, -4), said.headline, 38 if said.status else 32, tone.ink, bold=bool(said.status)
         )

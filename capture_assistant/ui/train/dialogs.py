@@ -5,34 +5,16 @@ from __future__ import annotations
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QIcon, QImage, QPixmap
 from PySide6.QtWidgets import (
-    QDialog,
     QDialogButtonBox,
     QListWidget,
     QListWidgetItem,
-    QVBoxLayout,
     QWidget,
 )
 
 from capture_assistant.lab.state import Gallery
 from capture_assistant.lab.survey import Source, Survey
-from capture_assistant.ui.widgets import button, label
-
-
-class Dialog(QDialog):
-    def __init__(self, parent: QWidget, title: str, explanation: str, body: QWidget, *, asks: bool = True) -> None:
-        super().__init__(parent)
-        self.setWindowTitle(title)
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        kinds = QDialogButtonBox.StandardButton
-        self.buttons = QDialogButtonBox(kinds.Ok | kinds.Cancel if asks else kinds.Close)
-        self.buttons.accepted.connect(self.accept)
-        self.buttons.rejected.connect(self.reject)
-        words = label(explanation)
-        words.setWordWrap(True)
-        column = QVBoxLayout(self)
-        for part in (words, body, self.buttons):
-            column.addWidget(part, part is body)
-        self.resize(int(parent.width() * 0.45), self.sizeHint().height())
+from capture_assistant.ui.dialog import Dialog
+from capture_assistant.ui.widgets import button
 
 
 class TestSetDialog(Dialog):

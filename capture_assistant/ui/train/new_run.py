@@ -36,6 +36,7 @@ class NewRun(QFrame):
         super().__init__()
         self.setObjectName("panel")
         self._lab, self._options, self._has_options = lab, Options(), False
+        self._setups_advice_only = False
         self.summary, self.advice, self.message = label(), label(name="note"), label(name="message")
         self.import_button = button("Import a folder…", self._ask_for_folder)
         self.test_set = button("Test set…", self._ask_for_test_set)
@@ -60,10 +61,13 @@ class NewRun(QFrame):
         }
         return self._options.model_copy(update=shown)
 
-    def show_state(self, state: LabState) -> None:
+    def show_state(self, state: LabState, advice_only: bool) -> None:
         if state.survey and not self._has_options:  # the form starts from the last run
             self._has_options = True
             self._show_options(state.runs[-1].options if state.runs else self.options())
+        if advice_only != self._setups_advice_only:  # the setup's choice is the default
+            self._setups_advice_only = advice_only
+            self.advice_only.setChecked(advice_only)
         survey, activity = state.survey, state.activity
         self.summary.setText(survey.summary if survey else "Reading the project…")
         self.advice.setText("\n\n".join(survey.advice) if survey else "")
@@ -132,7 +136,7 @@ class NewRun(QFrame):
 
     def _ask_for_folder(self) -> None:
         if folder := QFileDialog.getExistingDirectory(self, "Import a folder of captures"):
-            self._lab.import_folder(Path(folder))
+            self._lab.import_paths(Path(folder))
 
 
 def _row(*parts: QWidget) -> QHBoxLayout:

@@ -23,7 +23,7 @@ from PySide6.QtWidgets import (
 from capture_assistant import simulation
 from capture_assistant.jobs.options import DEFAULT_BACKBONE, EPOCHS, Options
 from capture_assistant.rig import Rig
-from capture_assistant.ui.train.dialogs import Dialog
+from capture_assistant.ui.dialog import Dialog
 from capture_assistant.ui.widgets import button, label
 
 _RECIPES = {

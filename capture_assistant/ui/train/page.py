@@ -86,7 +86,7 @@ class TrainPage(QWidget):
             return
         before, state = self.state, self.lab.state
         self.state = state
-        self.new_run.show_state(state)
+        self.new_run.show_state(state, self._station.state.setup.advice_only)
         self.runs.show_state(state, self._station.state.model)
         self.notice.say(self._station.state.notice)
         charts = {**state.charts, "coverage": state.survey.coverage if state.survey else None}

@@ -1,8 +1,7 @@
-"""Any camera, video file or stream that OpenCV can open."""
+"""A video file or a stream that OpenCV can open."""
 
 from __future__ import annotations
 
-import os
 import re
 from pathlib import Path
 
@@ -16,26 +15,25 @@ from capture_assistant.project.records import Origin
 _PATIENCE_MS = 5000  # for a stream that does not answer
 
 
-class OpenCvCamera:
+class StreamCamera:
     origin: Origin = "camera"
 
-    def __init__(self, source: int | str) -> None:
+    def __init__(self, source: str) -> None:
         self._source = source
-        self._is_file = isinstance(source, str) and "://" not in source and not source.startswith("/dev/")
+        self._is_file = "://" not in source
         self._capture: cv2.VideoCapture | None = None
         self.name = _name_of(source, self._is_file)
         self.interval = 0.0
 
     def open(self) -> None:
-        os.environ.setdefault("OPENCV_VIDEOIO_MSMF_ENABLE_HW_TRANSFORMS", "0")  # else Windows takes long to open
         cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # we name the failure ourselves
-        if isinstance(self._source, str) and "://" in self._source:
+        if not self._is_file:
             limits = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, _PATIENCE_MS, cv2.CAP_PROP_READ_TIMEOUT_MSEC, _PATIENCE_MS]
             self._capture = cv2.VideoCapture(self._source, cv2.CAP_ANY, limits)
         else:
             self._capture = cv2.VideoCapture(self._source)
         if not self._capture.isOpened():
-            hint = "it is a video file" if self._is_file else "it is connected and that no other program is using it"
+            hint = "it is a video file" if self._is_file else "the address is right and that its camera is on"
             raise DeviceError(f"{self.name} cannot be opened; check that {hint}.")
         if self._is_file:
             rate = self._capture.get(cv2.CAP_PROP_FPS)
@@ -57,9 +55,7 @@ class OpenCvCamera:
             self._capture = None
 
 
-def _name_of(source: int | str, is_file: bool) -> str:
-    if isinstance(source, int):
-        return f"Camera {source}"
+def _name_of(source: str, is_file: bool) -> str:
     if is_file:
         return f"Video {Path(source).name}"
     # A stream's address often carries a password, before the host or in its query.

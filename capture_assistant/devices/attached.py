@@ -1,0 +1,132 @@
+"""A camera that is plugged into this computer."""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+
+import cv2
+import numpy as np
+
+from capture_assistant.devices import listing, modes
+from capture_assistant.devices.camera import Control, Frame, Mode, Scene
+from capture_assistant.devices.controls import Driver, Knobs, OpenCvDriver
+from capture_assistant.devices.v4l2 import Node
+from capture_assistant.errors import DeviceError
+from capture_assistant.media.pictures import Picture
+from capture_assistant.project.records import Origin
+from capture_assistant.setup import ControlName
+
+_BLACK = 3  # grey levels; a live sensor's noise is above it, even in the dark
+_REPEATS_SECONDS = 5.0  # then the camera is opened afresh
+_PERMISSION = {
+    "linux": "add your user to the 'video' group, and log in again",
+    "win32": "allow desktop apps under Settings > Privacy > Camera",
+    "darwin": "allow it under System Settings > Privacy & Security > Camera",
+}.get(sys.platform, "check the system's permissions")
+
+
+class AttachedCamera:
+    origin: Origin = "camera"
+    interval = 0.0
+
+    def __init__(self, source: str, mode: Mode | None = None) -> None:
+        """A number stands for the camera that has it at first. From then on, that camera is followed by identity."""
+        self.source, self._wanted = source, mode
+        self.name = (
+            listing.name_in(source) if listing.is_identity(source) else f"Camera {listing.name_in(source)}".strip()
+        )
+        self.controls: tuple[Control, ...] = ()
+        self.modes: tuple[Mode, ...] = ()
+        self.mode: Mode | None = None
+        self._knobs = Knobs()
+        self._capture: cv2.VideoCapture | None = None
+        self._node: Node | None = None
+        self._last: Picture | None = None
+
+    def open(self) -> None:
+        os.environ.setdefault("OPENCV_VIDEOIO_MSMF_ENABLE_HW_TRANSFORMS", "0")  # else Windows takes long to open
+        cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)  # we name the failure ourselves
+        devices = listing.list_devices()
+        if (device := listing.find(self.source, devices)) is None:
+            if self.source == listing.FIRST:
+                raise DeviceError("No camera is plugged in.")
+            raise DeviceError(f"{self.name} cannot be opened, because it is not connected.")
+        if not listing.is_identity(self.source):
+            self.source, self.name = device.source(devices), device.name
+        if device.node:
+            self._open_node(device)
+        if not any(self._starts(*way) for way in device.ways):
+            advice = "check its connection" if device.node else f"close any program that uses it, or {_PERMISSION}"
+            raise DeviceError(f"{self.name} gives no picture; {advice}.")
+        self.controls = self._knobs.listed(self._driver())
+
+    def read(self, scene: Scene) -> Frame:
+        """Some drivers repeat their last frame when the camera hangs. No sensor does, so a repeat is dropped."""
+        deadline = time.monotonic() + _REPEATS_SECONDS
+        while time.monotonic() < deadline:
+            pixels, last = self._next_pixels(), self._last
+            self._last = pixels
+            sample = pixels[::8, ::8]
+            if last is None or sample.min() == sample.max() or not np.array_equal(pixels, last):
+                black = f"{self.name} gives only black frames; uncover its lens, or check its privacy switch."
+                fault = black if sample.max() <= _BLACK and pixels.max() <= _BLACK else None
+                return Frame(np.asarray(cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB), np.uint8), scene, fault=fault)
+        raise DeviceError(f"{self.name} has frozen; check its connection.")
+
+    def adjust(self, values: Mapping[ControlName, float]) -> str | None:
+        try:
+            complaint = self._knobs.adjust(self._driver(), values)
+        except OSError as error:
+            raise DeviceError(f"{self.name} does not answer; check its connection.") from error
+        return complaint and f"{self.name} {complaint}."
+
+    def close(self) -> None:
+        if self._capture is not None:
+            with suppress(DeviceError):
+                self.adjust({})
+            self._capture.release()
+        if self._node is not None:
+            self._node.close()
+        self._capture = self._node = None
+
+    def _open_node(self, device: listing.Device) -> None:
+        assert device.node
+        try:
+            self._node = Node(device.node)
+        except PermissionError as error:
+            raise DeviceError(f"Permission to use {self.name} was refused; {_PERMISSION}.") from error
+        except OSError as error:
+            raise DeviceError(f"{self.name} has been unplugged.") from error
+        if self._node.is_busy():
+            raise DeviceError(f"Another program is using {self.name}; close that program.")
+
+    def _starts(self, number: int, backend: int) -> bool:
+        """A backend may open a camera and then deliver nothing, so it is judged by a frame."""
+        capture = cv2.VideoCapture(number, backend)
+        if capture.isOpened():
+            offered = self._node.modes() if self._node else self.modes or modes.probe(capture)
+            self.modes = modes.worth_offering(offered)
+            mode = modes.choose(self.modes, self._wanted)
+            self.mode = mode and modes.apply(capture, mode)
+            if capture.grab():
+                self._capture = capture
+                return True
+        capture.release()
+        return False
+
+    def _next_pixels(self) -> Picture:
+        assert self._capture is not None
+        delivered, pixels = self._capture.read()
+        if delivered:
+            return np.asarray(pixels, np.uint8)
+        if listing.find(self.source, listing.list_devices()) is None:
+            raise DeviceError(f"{self.name} has been unplugged.")
+        raise DeviceError(f"{self.name} has stopped sending pictures; check its connection.")
+
+    def _driver(self) -> Driver:
+        assert self._capture is not None
+        return self._node or OpenCvDriver(self._capture)

@@ -1,0 +1,61 @@
+"""Lines sent to a serial port, for a lamp or a turntable."""
+
+from __future__ import annotations
+
+import re
+import time
+
+import serial
+from serial.tools import list_ports
+
+from capture_assistant.errors import DeviceError
+from capture_assistant.setup import SerialLine
+
+BOOT_SECONDS = 2.0  # an Arduino restarts when its port is opened, and misses what is sent meanwhile
+_ESCAPES = {b"r": b"\r", b"n": b"\n", b"t": b"\t", b"\\": b"\\"}
+
+
+def port_names() -> list[str]:
+    return sorted(port.device for port in list_ports.comports())
+
+
+def as_bytes(text: str) -> bytes:
+    """A line feed is added, unless the text ends in an escape of its own."""
+
+    def unescape(match: re.Match[bytes]) -> bytes:
+        return _ESCAPES.get(match[1]) or bytes.fromhex(match[1][1:].decode())
+
+    data = re.sub(rb"\\([rnt\\]|x[0-9a-fA-F]{2})", unescape, text.encode())
+    return data if re.search(r"\\([rn]|x[0-9a-fA-F]{2})$", text) else data + b"\n"
+
+
+class Ports:
+    """They stay open between lines. For the device thread."""
+
+    def __init__(self) -> None:
+        self._open: dict[str, tuple[serial.Serial, float]] = {}  # each with the time from which it listens
+
+    def ready(self, line: SerialLine) -> bool:
+        if line.port not in self._open:
+            try:
+                port = serial.Serial(line.port, line.baud, write_timeout=1, exclusive=True)
+            except (OSError, ValueError) as error:
+                raise DeviceError(
+                    f"The serial port {line.port} cannot be opened; is it connected, and free?"
+                ) from error
+            self._open[line.port] = port, time.monotonic() + BOOT_SECONDS
+        return time.monotonic() >= self._open[line.port][1]
+
+    def send(self, line: SerialLine) -> None:
+        port, _ = self._open[line.port]
+        try:
+            port.baudrate = line.baud
+            port.read(port.in_waiting)  # answers are not used, and must not pile up
+            port.write(as_bytes(line.text))
+        except (OSError, ValueError) as error:
+            self._open.pop(line.port)[0].close()
+            raise DeviceError(f"Nothing can be sent to the serial port {line.port}; check its connection.") from error
+
+    def close(self) -> None:
+        while self._open:
+            self._open.popitem()[1][0].close()

@@ -1,0 +1,119 @@
+"""What Linux tells about a camera and OpenCV does not: its controls' ranges, its modes, and why it will not open.
+
+The numbers and layouts are those of the kernel's ``videodev2.h``. The library that wraps it is under the GPL.
+"""
+
+from __future__ import annotations
+
+import errno
+import itertools
+import os
+import struct
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from capture_assistant.devices.camera import Mode
+
+if sys.platform == "linux":
+    from fcntl import ioctl
+else:
+
+    def ioctl(*_: object) -> int:
+        raise OSError(errno.ENOTTY, "V4L2 exists only on Linux")
+
+
+_READ, _BOTH = 2, 3
+_QUERY_CAPABILITIES = _READ, 0, "16s32s32s3I12x"
+_LIST_FORMATS = _BOTH, 2, "3I32sI16x"
+_REQUEST_BUFFERS = _BOTH, 8, "3I8x"
+_GET_CONTROL, _SET_CONTROL = (_BOTH, 27, "Ii"), (_BOTH, 28, "Ii")
+_QUERY_CONTROL = _BOTH, 36, "2I32s4iI8x"
+_LIST_SIZES, _LIST_INTERVALS = (_BOTH, 74, "9I8x"), (_BOTH, 75, "11I8x")
+_CAPTURE = _MAPPED = _DISCRETE = _DISABLED = 1
+_USER, _CAMERA = 0x00980900, 0x009A0900
+_IDS = {
+    "brightness": _USER,
+    "automatic white balance": _USER + 12,
+    "automatic gain": _USER + 18,
+    "gain": _USER + 19,
+    "white balance": _USER + 26,
+    "automatic brightness": _USER + 32,
+    "automatic exposure": _CAMERA + 1,
+    "exposure": _CAMERA + 2,
+    "focus": _CAMERA + 10,
+    "automatic focus": _CAMERA + 12,
+    "zoom": _CAMERA + 13,
+}
+_FOURCCS = ("BGR3", "YUYV", "UYVY", "YU12", "NV12", "GREY", "MJPG")  # those that OpenCV converts
+
+
+class Node:
+    """A second handle on a device, beside OpenCV's. Methods raise OSError once it is unplugged."""
+
+    def __init__(self, path: Path) -> None:
+        self._descriptor = os.open(path, os.O_RDWR)
+
+    def close(self) -> None:
+        os.close(self._descriptor)
+
+    def captures(self) -> bool:
+        """A webcam also has a node that gives only metadata."""
+        return bool(self._ask(_QUERY_CAPABILITIES, b"", b"", b"", 0, 0, 0)[5] & _CAPTURE)
+
+    def is_busy(self) -> bool:
+        try:
+            self._ask(_REQUEST_BUFFERS, 0, _CAPTURE, _MAPPED)
+        except OSError as error:
+            return error.errno == errno.EBUSY
+        return False
+
+    def limits(self, name: str) -> tuple[float, float, float] | None:
+        try:
+            *_, least, most, step, _, flags = self._ask(_QUERY_CONTROL, _IDS[name], 0, b"", 0, 0, 0, 0, 0)
+        except OSError:
+            return None
+        return None if flags & _DISABLED else (least, most, step)
+
+    def get(self, name: str) -> float | None:
+        return self._ask(_GET_CONTROL, _IDS[name], 0)[1] if self.limits(name) else None
+
+    def set(self, name: str, value: float) -> None:
+        self._ask(_SET_CONTROL, _IDS[name], max(-(2**31), min(round(value), 2**31 - 1)))
+
+    def manual(self, name: str) -> float:
+        """The value that turns an automatic mode off."""
+        return int(name == "automatic exposure")
+
+    def modes(self) -> list[Mode]:
+        formats = {row[4].to_bytes(4, "little"): row[4] for row in self._each(_LIST_FORMATS, _CAPTURE, 0, b"", 0)}
+        return [
+            Mode(*size, rate, fourcc)
+            for fourcc in _FOURCCS
+            if (code := formats.get(fourcc.encode()))
+            for size in self._sizes(code)
+            for rate in self._rates(code, *size)
+        ]
+
+    def _sizes(self, code: int) -> Iterator[tuple[int, int]]:
+        """Of a range of sizes, the largest."""
+        for _, _, kind, *numbers in self._each(_LIST_SIZES, code, *[0] * 7):
+            yield (numbers[0], numbers[1]) if kind == _DISCRETE else (numbers[1], numbers[4])
+
+    def _rates(self, code: int, width: int, height: int) -> list[float]:
+        rows = self._each(_LIST_INTERVALS, code, width, height, *[0] * 7)
+        return [round(row[6] / row[5], 2) for row in rows if row[5]]
+
+    def _each(self, request: tuple[int, int, str], *fields: object) -> Iterator[tuple[Any, ...]]:
+        for index in itertools.count():
+            try:
+                yield self._ask(request, index, *fields)
+            except OSError:
+                return
+
+    def _ask(self, request: tuple[int, int, str], *fields: object) -> tuple[Any, ...]:
+        direction, number, layout = request
+        buffer = bytearray(struct.pack(layout, *fields))
+        ioctl(self._descriptor, direction << 30 | len(buffer) << 16 | ord("V") << 8 | number, buffer)
+        return struct.unpack(layout, buffer)

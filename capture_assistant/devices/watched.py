@@ -1,0 +1,98 @@
+"""A folder as a camera, for a microscope or an SLR that only its maker's software can drive."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from capture_assistant.devices.camera import Frame, Scene
+from capture_assistant.errors import DeviceError, MediaError
+from capture_assistant.media.pictures import SUFFIXES, Picture, read_picture
+from capture_assistant.project.records import Origin
+
+QUIET_SECONDS = 0.5  # for which a file must not change
+_PATIENCE_SECONDS = 10.0  # then a file that cannot be decoded is named; it is tried again if it changes
+
+Stamp = tuple[int, int]  # size and time
+
+
+@dataclass(frozen=True)
+class _Arrival:
+    scene: Scene  # when the file first appeared
+    stamp: Stamp
+    since: float
+
+
+class WatchedFolder:
+    """Each picture that is saved there from now on is a shot. Its files are never changed."""
+
+    origin: Origin = "camera"
+    interval = 0.2
+
+    def __init__(self, folder: Path) -> None:
+        self.name = f"Folder {folder.name}"
+        self._folder = folder
+        self._known: dict[str, Stamp] | None = None
+        self._arriving: dict[str, _Arrival] = {}
+        self._shown: Picture = np.zeros((3, 4, 3), np.uint8)
+        self._waiting = self._message = f"Take the picture in the camera’s own software, and save it in {folder.name}."
+
+    def open(self) -> None:
+        files = self._files()
+        if self._known is None:  # after a break in the connection, what came meanwhile still counts
+            self._known = files
+
+    def read(self, scene: Scene) -> Frame:
+        assert self._known is not None
+        now, before = time.monotonic(), self._arriving
+        fresh = {path: stamp for path, stamp in self._files().items() if self._known.get(path) != stamp}
+        self._arriving = {path: _updated(before.get(path), scene, stamp, now) for path, stamp in fresh.items()}
+        for path, arrival in sorted(self._arriving.items(), key=lambda each: each[1].stamp[1]):
+            if now - arrival.since >= QUIET_SECONDS and self._take(path, arrival, now):
+                return Frame(self._shown, arrival.scene, is_shot=True)
+        return Frame(self._shown, scene, fault=self._message)
+
+    def close(self) -> None:
+        pass
+
+    def _take(self, path: str, arrival: _Arrival, now: float) -> bool:
+        assert self._known is not None
+        try:
+            self._shown, self._message = read_picture(Path(path)), self._waiting
+        except MediaError as error:  # half written, or still locked
+            if now - arrival.since > _PATIENCE_SECONDS:
+                self._known[path], self._message = arrival.stamp, str(error)
+            return False
+        self._known[path] = arrival.stamp
+        return True
+
+    def _files(self) -> dict[str, Stamp]:
+        try:
+            return dict(_pictures_in(str(self._folder)))
+        except OSError as error:
+            raise DeviceError(f"The folder {self._folder} cannot be read; is its drive connected?") from error
+
+
+def _updated(arrival: _Arrival | None, scene: Scene, stamp: Stamp, now: float) -> _Arrival:
+    if arrival and arrival.stamp == stamp:
+        return arrival
+    return _Arrival(arrival.scene if arrival else scene, stamp, now)
+
+
+def _pictures_in(folder: str) -> Iterator[tuple[str, Stamp]]:
+    """Subfolders too, since such software often makes one for each day."""
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            with suppress(OSError):  # renamed meanwhile, or not ours to read
+                if entry.name.startswith((".", "~")):
+                    continue
+                if entry.is_dir(follow_symlinks=False):
+                    yield from _pictures_in(entry.path)
+                elif Path(entry.name).suffix.casefold() in SUFFIXES:
+                    yield entry.path, (entry.stat().st_size, entry.stat().st_mtime_ns)

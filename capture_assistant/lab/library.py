@@ -1,0 +1,186 @@
+"""The Library: finding cases and specimens, and correcting them. Its thread does the reading and the writing."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal
+
+from capture_assistant.errors import CaptureAssistantError, cause
+from capture_assistant.lab import corrections, suspects
+from capture_assistant.lab.corrections import Correction
+from capture_assistant.project import browsing
+from capture_assistant.project.browsing import Item, Shot
+from capture_assistant.project.catalogue import Catalogue
+from capture_assistant.project.project import Project
+
+View = Literal["specimens", "cases", "review", "unlabelled", "wrong", "duplicates"]
+
+
+@dataclass(frozen=True)
+class Query:
+    view: View = "specimens"
+    text: str = ""  # each word must be in the name, subject, note, operator, label or date
+    label: str | None = None
+    camera: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Shelf:
+    """What the Library page shows. It never changes: the library replaces it whole."""
+
+    query: Query | None = None  # None until the project has been read
+    items: Sequence[Item] = ()
+    reasons: Mapping[str, str] = field(default_factory=dict)  # by specimen, in the views of suspects
+    cases: Sequence[Item] = ()  # all of them
+    to_review: int = 0
+    labels: tuple[str, ...] = ()
+    cameras: tuple[str, ...] = ()
+    opened: tuple[Item, Sequence[Shot]] | None = None
+    undoable: str | None = None
+    message: str = ""
+
+
+class Library:
+    """Public methods are for the window's thread, and all but close return at once."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.shelf = folder, Shelf()
+        self._query = Query()
+        self._specimens: list[Item] = []
+        self._suspects: dict[View, dict[str, str]] = {}
+        self._done: list[Correction] = []
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="library")
+
+    def refresh(self) -> None:
+        self._later(self._read)
+
+    def find(self, query: Query) -> None:
+        self._query = query
+        self._later(self._find)
+
+    def open(self, item: Item | None) -> None:
+        self._later(partial(self._open, item))
+
+    def label(self, items: Sequence[Item], label: str, person: str | None) -> None:
+        self._correct(partial(corrections.label, items, label, person))
+
+    def confirm(self, items: Sequence[Item], person: str | None) -> None:
+        self._correct(partial(corrections.confirm, items, person))
+
+    def move_case(self, item: Item, specimen: str) -> None:
+        self._correct(partial(corrections.move_case, item, specimen))
+
+    def withdraw(self, items: Sequence[Item]) -> None:
+        self._correct(partial(corrections.withdraw, items, self._query.view in ("cases", "review")))
+
+    def undo(self) -> None:
+        self._later(self._undo)
+
+    def close(self) -> None:
+        self._thread.shutdown()
+
+    def _correct(self, change: Callable[[Catalogue], Correction]) -> None:
+        def task(project: Project) -> None:
+            with project.catalogue.transaction():
+                correction = change(project.catalogue)
+            self._done.append(correction)
+            self._read(project, f"{correction.words}.", correction.specimens)
+
+        self._later(task)
+
+    def _later(self, task: Callable[[Project], None]) -> None:
+        def attempt() -> None:
+            try:
+                with Project(self.folder) as project:
+                    task(project)
+            except CaptureAssistantError as error:
+                self._update(message=str(error))
+            except Exception as error:
+                logging.getLogger(__name__).exception("A task failed")
+                self._update(message=f"Something unexpected went wrong: {cause(error)}.")
+
+        self._thread.submit(attempt)
+
+    # The rest runs on the library's thread.
+
+    def _update(self, **changes: Any) -> None:
+        self.shelf = replace(self.shelf, **changes)
+
+    def _find(self, project: Project) -> None:
+        """While someone types, only the newest query is worth answering."""
+        if self.shelf.query not in (None, self._query):
+            self._filter(project, message="")
+
+    def _undo(self, project: Project) -> None:
+        if self._done:
+            with project.catalogue.transaction():
+                self._done[-1].undo(project.catalogue)
+            undone = self._done.pop()
+            self._read(project, f"Undone: {undone.words}.", undone.specimens)
+
+    def _open(self, item: Item | None, project: Project) -> None:
+        self._update(opened=item and (item, browsing.shots_of(project.catalogue, item.specimen_id)))
+
+    def _read(self, project: Project, message: str = "", only: set[str] | None = None) -> None:
+        """After a correction, only the specimens that it touched are read again."""
+        with project.catalogue.transaction(write=False):
+            specimens, cases = (browsing.items(project.catalogue, cases=each, of=only) for each in (False, True))
+            offered = project.catalogue.setup().labels
+        self._suspects = {}
+        if only is not None:
+            specimens, cases = _patched(self._specimens, specimens, only), _patched(self.shelf.cases, cases, only)
+        self._specimens = specimens
+        self._filter(
+            project,
+            cases=cases,
+            to_review=sum(item.awaits_review for item in cases),
+            labels=tuple(dict.fromkeys([*offered, *sorted({each.label for each in self._specimens if each.label})])),
+            cameras=tuple(sorted({item.camera for item in cases if item.camera})),
+            undoable=self._done[-1].words if self._done else None,
+            message=message,
+        )
+
+    def _filter(self, project: Project, **changes: Any) -> None:
+        query, reasons = self._query, self._reasons(project, self._query.view)
+        items: Sequence[Item] = self._specimens
+        if query.view in ("cases", "review"):
+            items = changes.get("cases", self.shelf.cases)
+        elif query.view in ("wrong", "duplicates"):
+            by_id = {item.specimen_id: item for item in items}
+            items = [by_id[each] for each in reasons if each in by_id]
+        self._update(query=query, items=_matching(items, query), reasons=reasons, **changes)
+
+    def _reasons(self, project: Project, view: View) -> dict[str, str]:
+        if view == "wrong" and view not in self._suspects:
+            self._suspects[view] = suspects.likely_wrong_labels(project, self._specimens)
+        if view == "duplicates" and view not in self._suspects:
+            self._suspects[view] = suspects.duplicates(project)
+        return self._suspects.get(view, {})
+
+
+def _patched(old: Sequence[Item], fresh: Sequence[Item], specimens: set[str]) -> list[Item]:
+    return browsing.newest_first([*(item for item in old if item.specimen_id not in specimens), *fresh])
+
+
+def _matching(items: Sequence[Item], query: Query) -> Sequence[Item]:
+    if query.view == "review":
+        items = [item for item in reversed(items) if item.awaits_review]  # a queue: the oldest first
+    if query.view == "unlabelled":
+        items = [item for item in items if item.label is None]
+    if query.label:
+        items = [item for item in items if item.label == query.label]
+    if query.camera:
+        items = [item for item in items if item.camera == query.camera]
+    for word in query.text.casefold().split():
+        items = [item for item in items if word in _searched(item)]
+    return items
+
+
+def _searched(item: Item) -> str:
+    fields = item.name, item.subject, item.note, item.operator, item.label, item.created[:10]
+    return " ".join(filter(None, fields)).casefold()

@@ -1,0 +1,17 @@
+"""Rigs to start a project from."""
+
+from __future__ import annotations
+
+from capture_assistant.config import ASSETS
+from capture_assistant.rig import Rig
+from capture_assistant.setup import Described, Setup
+
+
+class Preset(Described):
+    title: str
+    rig: Rig
+    setup: Setup
+
+
+def presets() -> list[Preset]:
+    return [Preset.model_validate_json(path.read_bytes()) for path in sorted((ASSETS / "presets").glob("*.json"))]

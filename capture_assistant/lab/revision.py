@@ -1,0 +1,178 @@
+"""From a draft to the project's next rig, in such a way that its old captures stay valid."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from capture_assistant.errors import SettingError, cause
+from capture_assistant.files import digest, write_atomically
+from capture_assistant.lab.draft import AxisDraft, Draft
+from capture_assistant.media.pictures import encode, prepare
+from capture_assistant.project import browsing
+from capture_assistant.project.folders import RESERVED
+from capture_assistant.project.project import Project
+from capture_assistant.project.tables import column_key
+from capture_assistant.rig import MOST_SETTINGS, Axis, Rig, Setting, counted, join_words
+from capture_assistant.setup import Setup
+
+_PHOTO_SIZE = 640  # pixels
+
+
+@dataclass(frozen=True, eq=False)
+class Revision:
+    before: Rig
+    rig: Rig
+    setup: Setup
+    renamed: Mapping[tuple[str, str], tuple[str, str]]  # from a saved axis and level to their new names
+    photos: Mapping[str, bytes]  # new ones, by path
+    captures: Mapping[Setting, int]  # how many the project has under each, in the new names
+
+    @classmethod
+    def of(cls, draft: Draft, folder: Path) -> Revision:
+        _require_names(draft)
+        renamed = _renames(draft)
+        captures: dict[Setting, int] = {}
+        with Project(folder) as project:
+            stored = browsing.captures_by_setting(project.catalogue)
+        _require_no_merging({pair for setting in stored for pair in setting.items()}, renamed)
+        for setting, ids in stored.items():
+            captures[_in_new_names(setting, renamed)] = len(ids)
+        used = {pair for setting in captures for pair in setting.items()}
+        home = Setting({axis.name: axis.home.name for axis in draft.axes})
+        try:
+            axes = tuple(_axis(each, used) for each in draft.axes)
+            rig = Rig(axes=axes, settings=(*_reachable(draft, renamed), home), home=home)
+        except ValidationError as error:
+            raise SettingError(f"This rig cannot be saved: {cause(error)}.") from error
+        setup, photos = _setup(draft)
+        return cls(draft.saved, rig, setup, renamed, photos, captures)
+
+    def consequences(self, model: Rig | None, setup: Setup) -> list[str]:
+        """For the captures, and for the active model, given the rig that it was trained on and the saved setup."""
+        sentences = []
+        if self.rig != self.before:
+            sentences += [*self._for_captures(), *(_for_model(model, self.rig) if model and model.axes else ())]
+        if model and (self.setup.region, self.setup.bindings) != (setup.region, setup.bindings):
+            sentences.append("If this changes how the pictures look, collect some more and retrain.")
+        return sentences
+
+    def save(self, project: Project) -> None:
+        catalogue = project.catalogue
+        for path, data in self.photos.items():
+            write_atomically(project.folder / path, data)
+        with catalogue.transaction():
+            if catalogue.rig() != self.before:
+                raise SettingError("An import has changed the rig meanwhile, so this change was not saved.")
+            catalogue.set_rig(self.rig)
+            catalogue.set_setup(self.setup)
+            rig_id = catalogue.rig_id()
+            for setting, ids in browsing.captures_by_setting(catalogue).items():
+                if (new := _in_new_names(setting, self.renamed)) != setting:
+                    for capture_id in ids:
+                        catalogue.correct_setting(capture_id, new, rig_id)
+
+    def _for_captures(self) -> Iterator[str]:
+        reachable, names = set(self.rig.settings), self.rig.names
+        outside = sum(
+            count
+            for setting, count in self.captures.items()
+            if Setting({axis: level for axis, level in setting.items() if axis in names}) not in reachable
+        )
+        if outside:
+            yield (
+                f"The new rig lacks the setting of {counted(outside, 'old capture')}. "
+                "Such captures are kept, and still teach the classifier."
+            )
+
+
+def _for_model(model: Rig, rig: Rig) -> Iterator[str]:
+    shared = set(model.settings) & set(rig.settings)
+    if not shared:
+        yield "The active model will not fit this rig. Until you train another, shots are stored without a verdict."
+    elif new := len(set(rig.settings) - shared):
+        yield f"The active model goes on working, but will not advise the {counted(new, 'setting')} that it never saw."
+    else:
+        yield "The active model goes on working, and advises only what this rig can reach."
+
+
+def _require_names(draft: Draft) -> None:
+    for axis in draft.axes:
+        if not axis.name or not all(level.name for level in axis.levels):
+            raise SettingError("Every axis and every level needs a name.")
+        if len({level.name for level in axis.levels}) < len(axis.levels):
+            raise SettingError(f"Two levels of '{axis.name}' have the same name.")
+        if column_key(axis.name) in map(column_key, RESERVED):
+            raise SettingError(f"An axis cannot be called '{axis.name}': an export uses {join_words(RESERVED)}.")
+
+
+def _require_no_merging(used: set[tuple[str, str]], renamed: Mapping[tuple[str, str], tuple[str, str]]) -> None:
+    """Two levels under one name could never be told apart again."""
+    for (axis, level), count in Counter(renamed.get(pair, pair) for pair in used).items():
+        if count > 1:
+            raise SettingError(f"Old captures already have the {axis} '{level}', so choose another name.")
+
+
+def _renames(draft: Draft) -> dict[tuple[str, str], tuple[str, str]]:
+    saved = {axis.name: axis for axis in draft.saved.axes}
+    renamed: dict[tuple[str, str], tuple[str, str]] = {}
+    for axis in draft.axes:
+        if axis.was:
+            names = {level.was: level.name for level in axis.levels}
+            renamed |= {(axis.was, old): (axis.name, names.get(old, old)) for old in saved[axis.was].levels}
+    return renamed
+
+
+def _in_new_names(setting: Setting, renamed: Mapping[tuple[str, str], tuple[str, str]]) -> Setting:
+    return Setting(dict(renamed.get(pair, pair) for pair in setting.items()))
+
+
+def _axis(axis: AxisDraft, used: set[tuple[str, str]]) -> Axis:
+    """A level that was removed stays in the axis while a capture has it, though no setting reaches it."""
+    names = [level.name for level in axis.levels]
+    retired = sorted(level for name, level in used if name == axis.name and level not in names)
+    return Axis(
+        name=axis.name,
+        levels=(*names, *retired),
+        ordered=axis.ordered,
+        up=axis.up or None,
+        down=axis.down or None,
+        wording={level.name: level.words for level in axis.levels if level.words},
+    )
+
+
+def _reachable(draft: Draft, renamed: Mapping[tuple[str, str], tuple[str, str]]) -> list[Setting]:
+    """What could be reached before still can. A new level goes with every combination of the other axes."""
+    settings = [
+        Setting(dict(renamed[pair] for pair in setting.items() if pair in renamed)) for setting in draft.saved.settings
+    ]
+    for axis in draft.axes:
+        added = [level.name for level in axis.levels if level.was is None]
+        settings = list(
+            dict.fromkeys([*settings, *(Setting({**s, axis.name: new}) for s in settings for new in added)])
+        )
+        kept = {level.name for level in axis.levels}
+        settings = [setting for setting in settings if setting.get(axis.name) in kept]
+        if len(settings) > MOST_SETTINGS:
+            raise SettingError(f"These axes make more than {MOST_SETTINGS:,} settings.")
+    return settings
+
+
+def _setup(draft: Draft) -> tuple[Setup, dict[str, bytes]]:
+    bindings = {axis.name: {each.name: each.binding for each in axis.levels if each.binding} for axis in draft.axes}
+    paths: dict[str, dict[str, str]] = {}
+    files = {}
+    for axis in draft.axes:
+        for level in axis.levels:
+            if (photo := level.photo) is not None:
+                if not isinstance(photo, str):
+                    data = encode(prepare(photo, _PHOTO_SIZE))
+                    photo = f"photos/{digest(data)[:32]}.png"
+                    files[photo] = data
+                paths.setdefault(axis.name, {})[level.name] = photo
+    changes = {"bindings": {axis: each for axis, each in bindings.items() if each}, "photos": paths}
+    return draft.setup.model_copy(update=changes), files

@@ -1,0 +1,24 @@
+"""Whether two frames show the same thing, a sensor's noise apart."""
+
+from __future__ import annotations
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from capture_assistant.media.pictures import Picture
+
+Glance = NDArray[np.float32]
+
+_SIDE = 24  # cells, each the mean of enough pixels to lose their noise
+_NOTICEABLE = 6.0  # grey levels, in a twentieth of the cells or more
+
+
+def glance_at(picture: Picture) -> Glance:
+    step = max(1, min(picture.shape[:2]) // (10 * _SIDE))
+    sample = picture[::step, ::step].astype(np.float32)
+    return np.asarray(cv2.resize(sample, (_SIDE, _SIDE), interpolation=cv2.INTER_AREA), np.float32)
+
+
+def differs(glance: Glance, other: Glance | None) -> bool:
+    return other is None or bool(np.percentile(np.abs(glance - other).max(axis=2), 95) > _NOTICEABLE)

@@ -1,0 +1,233 @@
+"""All that the station's thread owns: the project, the feed, the model and the case."""
+
+from __future__ import annotations
+
+import time
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+
+from capture_assistant.advice.advisor import Advisor
+from capture_assistant.config import Preferences
+from capture_assistant.devices.camera import Camera, Frame, Scene
+from capture_assistant.errors import DeviceError
+from capture_assistant.jobs.runs import RunStore
+from capture_assistant.model.engine import EngineChoice
+from capture_assistant.model.file import Model
+from capture_assistant.project import browsing
+from capture_assistant.project.project import Project
+from capture_assistant.station.automatic import CodeWatcher, SteadyShot
+from capture_assistant.station.collecting import worth_collecting
+from capture_assistant.station.feed import Feed
+from capture_assistant.station.models import ActiveModel
+from capture_assistant.station.state import Collecting, State, Step
+from capture_assistant.station.workflow import Workflow
+
+SHIFT_SECONDS = 12 * 3600  # then the operator is asked for again
+_LOOK_AT_PROJECT_SECONDS = 1.0
+
+
+class Desk:
+    def __init__(self, project: Project, camera: Camera, other: Callable[[str], Camera], engine: EngineChoice) -> None:
+        self.project, self.flow, self.models = project, Workflow(project), ActiveModel(project, engine)
+        self.feed = Feed(camera, self.flow.scene, other)
+        self.preferences = Preferences.load()
+        self.notice: str | None = None
+        self.trial: Scene | None = None  # the Setup page's, in place of the case's
+        self._other_camera = other
+        self._labels: tuple[str, ...] = ()
+        self._operators: tuple[str, ...] = ()
+        self._collecting: Collecting | None = None
+        self._steady, self._codes = SteadyShot(), CodeWatcher()
+        self._retake_of: Step | None = None  # the step whose retake the app may take by itself
+        self._watched: Frame | None = None
+        self._looked_at_project = 0.0
+
+    def state(self) -> State:
+        flow, record = self.flow, self.flow.record
+        self.feed.arrange(self.trial or flow.scene)
+        name, since = self.preferences.operator or (None, 0.0)
+        flow.operator = name if time.time() - since < SHIFT_SECONDS else None
+        return State(
+            rig=flow.rig,
+            setting=flow.scene.setting,
+            model=self.models.status,
+            setup=flow.setup,
+            preferences=self.preferences,
+            labels=self._all_labels(),
+            left_at=None if self.feed.camera.origin == "simulated" else flow.left_at,
+            specimen=record.name,
+            seen_before=record.known is not None,
+            details=record.details,
+            operator=flow.operator,
+            operators=self._operators,
+            step=flow.step,
+            collecting=self._collecting,
+            cue=flow.cue.shown,
+            notice=self.notice,
+        )
+
+    def prefer(self, **changes: object) -> None:
+        Preferences.remember(**changes)
+        self.preferences = self.preferences.model_copy(update=changes)
+
+    def advance(self, seen: Frame | None, pressed: float) -> None:
+        if self.flow.decided:
+            self.next_specimen()
+        else:
+            self.capture(seen, pressed)
+
+    def capture(self, seen: Frame | None, pressed: float) -> None:
+        self.feed.arrange(self.flow.scene)
+        self._store(self.feed.frame_to_store(self.flow.scene, seen, pressed))
+
+    def capture_unchanged(self, seen: Frame | None, pressed: float) -> None:
+        if not self.flow.decided:
+            self.flow.change_nothing()
+            self.capture(seen, pressed)
+
+    def decline(self) -> None:
+        self.flow.decline()
+        self._retake_of = self.flow.step
+
+    def undo(self) -> None:
+        self.flow.undo()
+        self._steady.disarm()
+
+    def next_specimen(self) -> None:
+        self.flow.next_specimen()
+        self._begin_case()
+
+    def scan(self, name: str) -> None:
+        self.flow.scan(name)
+        self._begin_case()
+
+    def collect(self, rota: tuple[str, ...]) -> None:
+        self.flow.collect(rota)
+        self._labels = tuple(dict.fromkeys([*self._labels, *rota]))
+        self._begin_case()
+
+    def use_camera(self, camera: Camera) -> None:
+        if "simulated" in (camera.origin, self.feed.camera.origin):
+            self.flow.end_case()  # it brings its own specimens
+        self.feed.stop()
+        self.feed = Feed(camera, self.trial or self.flow.scene, self._other_camera)
+
+    def read_project(self) -> None:
+        self._labels, self._operators = self.project.catalogue.labels(), tuple(self.project.catalogue.operators())
+        self._count_specimens()
+
+    def start_afresh(self) -> None:
+        """With the project's rig and setup as they now are."""
+        self._new_workflow()
+        self._use(self.models.load(self.flow.rig))
+        self.read_project()
+
+    def offer(self, model: Model, confirmed: bool) -> None:
+        self._use(self.models.offer(model, self.project.catalogue.rig(), confirmed))
+
+    def settle_doubt(self, activate: bool) -> None:
+        self._use(self.models.settle(activate, self.project.catalogue.rig()))
+
+    def watch(self, is_seen: bool) -> None:
+        """Between commands. While nobody can see the cue, the processor is left to training."""
+        frame, now = self.feed.signal().frame, time.monotonic()
+        if self.feed.shots:
+            self._store_arrival(self.feed.shots.popleft())
+        elif frame is None or frame.fault or not is_seen:
+            self.flow.cue.reset()
+        elif frame.shows(self.flow.scene) and (frame is not self._watched or self.flow.cue.shown is None):
+            self._watched = frame
+            self._look_at(frame, now)
+        if now - self._looked_at_project > _LOOK_AT_PROJECT_SECONDS:
+            self._looked_at_project = now
+            # An import may have changed the rig, and a run may have added a model.
+            if self.flow.record.id is None and self.project.catalogue.rig_id() != self.flow.rig_id:
+                self.start_afresh()
+            self.models.look_for_newer()
+
+    def close(self) -> None:
+        self.feed.stop()
+        self.project.close()
+
+    def _all_labels(self) -> tuple[str, ...]:
+        """In an order that stays, since the operator learns their numbers."""
+        return tuple(dict.fromkeys([*self.flow.setup.labels, *sorted({*self._labels, *self.models.status.labels})]))
+
+    def _look_at(self, frame: Frame, now: float) -> None:
+        flow = self.flow
+        # In the middle of a case, a code in view is more likely a neighbour's than the next specimen's.
+        if self.preferences.reads_codes and (flow.decided or not flow.step.shots):
+            code = self._codes.new_code(frame, now)
+            if code and code != flow.record.name:
+                self.scan(code)
+                return
+        if flow.decided:
+            return
+        if self._retakes_by_itself():
+            self._retake_of = None  # tried once
+            self.capture(None, now)
+            return
+        flow.watch(frame, now)
+        ready = flow.cue.shown is not None and flow.cue.shown.ready
+        if self.preferences.automatic_capture and self._steady.is_due(frame, ready, now):
+            self._steady.disarm()
+            self.capture(frame, now)
+
+    def _retakes_by_itself(self) -> bool:
+        flow, step = self.flow, self.flow.step
+        if step is not self._retake_of or not step.shots or step.wanted != flow.scene.setting:
+            return False
+        last = step.shots[-1].setting
+        return (
+            flow.setup.retakes_by_itself and last != step.wanted and not flow.setup.by_hand(flow.rig, last, step.wanted)
+        )
+
+    def _store_arrival(self, shot: Frame) -> None:
+        """It stands for the pedal, so after a decided case it is the next specimen's first shot."""
+        if self.trial:
+            return
+        if shot.fault:
+            raise DeviceError(f"The new picture was not stored. {shot.fault}")
+        if self.flow.decided:
+            self.next_specimen()
+        same_case = shot.scene.specimen == self.flow.scene.specimen and shot.scene.setting in self.flow.rig.settings
+        self._store(shot if same_case else replace(shot, scene=self.flow.scene))
+
+    def _store(self, frame: Frame) -> None:
+        self.flow.capture(frame, self.feed.camera)
+        self._steady.disarm()
+        self.notice, self._retake_of = None, self.flow.step
+
+    def _begin_case(self) -> None:
+        self._steady.disarm()
+        self._count_specimens()
+        known, label = self.flow.record.known, self.flow.collecting
+        if known and label and known.label not in (None, label):
+            self.notice = f"{known.name} is labelled {known.label}; a shot will label it {label}."
+
+    def _count_specimens(self) -> None:
+        flow = self.flow
+        if flow.collecting is None:
+            self._collecting = None
+            return
+        counts = Counter(browsing.specimens_by_label(self.project.catalogue))
+        specimens = {label: counts[label] for label in self._all_labels()}
+        tips = worth_collecting(specimens, flow.gaps, flow.rig, RunStore(self.project.folder))
+        self._collecting = Collecting(flow.collecting, flow.planned_shots, specimens, tips)
+
+    def _new_workflow(self) -> None:
+        old = self.flow
+        old.record.end()
+        self.flow, self._collecting = Workflow(self.project, old.scene.specimen), None
+        removed = old.collecting in old.setup.labels and old.collecting not in self.flow.setup.labels
+        if old.collecting and not removed:
+            self.collect((old.collecting,))
+
+    def _use(self, advisor: Advisor | None) -> None:
+        if advisor:
+            if self.flow.step.verdict and not self.flow.decided:
+                self.notice = "The model has changed, so this specimen's case starts again. Its shots are stored."
+            if self.project.catalogue.rig_id() != self.flow.rig_id:  # by an import, or for this model
+                self._new_workflow()
+            self.flow.use(advisor)

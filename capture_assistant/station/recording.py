@@ -1,0 +1,104 @@
+"""One case's rows in the catalogue. They are made with its first shot, so an untouched case leaves no trace."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from capture_assistant.advice.advisor import Advisor
+from capture_assistant.advice.verdict import Verdict
+from capture_assistant.devices.camera import Frame
+from capture_assistant.errors import ProjectError
+from capture_assistant.media.pictures import encode
+from capture_assistant.project.project import Project
+from capture_assistant.project.records import CaseDetails, Provenance, Specimen
+
+COLLECTED, OVERRULED = "collected", "overruled"  # a label's source
+
+
+class CaseRecord:
+    """Each method stores all of its step or none of it."""
+
+    def __init__(self, project: Project, name: str | None = None, details: CaseDetails | None = None) -> None:
+        self._project, self._catalogue = project, project.catalogue
+        self.known = self._catalogue.specimen_named(name) if name else None  # as it was before this case
+        self.name = name  # scanned or typed; else a number, given with the first shot
+        self.details = details or CaseDetails(self.known.subject if self.known else None)
+        self.id: str | None = None
+        self._specimen_id = ""
+
+    def add_shot(
+        self, frame: Frame, provenance: Provenance, operator: str | None, judged: tuple[Verdict, Advisor] | None
+    ) -> tuple[str, str | None]:
+        """Returns the IDs of the capture and its verdict. A label that the scene has is given with the first shot."""
+        file, _ = self._project.store(encode(frame.picture))
+        with self._catalogue.transaction():
+            name, specimen_id, case_id = self._open(frame.scene.label, operator)
+            provenance = replace(provenance, case_id=case_id)
+            capture_id = self._catalogue.add_capture(specimen_id, file, frame.scene.setting, provenance)
+            verdict_id = self._add_verdict(case_id, capture_id, judged)
+        self.name, self._specimen_id, self.id = name, specimen_id, case_id
+        return capture_id, verdict_id
+
+    def add_verdict(self, judged: tuple[Verdict, Advisor] | None, withdrawn_capture: str | None = None) -> str | None:
+        assert self.id
+        with self._catalogue.transaction():
+            if withdrawn_capture:
+                self._catalogue.withdraw_capture(withdrawn_capture)
+            return self._add_verdict(self.id, None, judged)
+
+    def add_label(self, label: str, source: str, operator: str | None) -> str:
+        with self._catalogue.transaction():
+            return self._catalogue.add_label(self._specimen_id, label, source, operator, self.id)
+
+    def withdraw_label(self, label_id: str) -> None:
+        with self._catalogue.transaction():
+            self._catalogue.withdraw_label(label_id)
+
+    def describe(self, name: str | None, details: CaseDetails) -> None:
+        """Another name moves what is stored of the case to that specimen. A specimen keeps a subject that it had."""
+        moves = bool(name) and name != self.name
+        known = self._catalogue.specimen_named(name) if name and moves else self.known
+        if known and known.subject:
+            _require_same_subject(known, details.subject)
+            details = replace(details, subject=known.subject)
+        specimen_id = self._specimen_id
+        if self.id:
+            with self._catalogue.transaction():
+                if moves:
+                    specimen_id = known.id if known else self._catalogue.add_specimen(name)
+                    self._catalogue.move_case(self.id, specimen_id)
+                self._store_details(specimen_id, self.id, details)
+        self.name, self.known, self.details, self._specimen_id = name or self.name, known, details, specimen_id
+
+    def end(self) -> None:
+        if self.id:
+            with self._catalogue.transaction():
+                self._catalogue.end_case(self.id)
+
+    def _open(self, label: str | None, operator: str | None) -> tuple[str, str, str]:
+        if self.name and self.id:
+            return self.name, self._specimen_id, self.id
+        name = self.name or self._catalogue.next_specimen_name()
+        known = self._catalogue.specimen_named(name)
+        specimen_id = known.id if known else self._catalogue.add_specimen(name)
+        case_id = self._catalogue.add_case(specimen_id, operator)
+        if self.details != CaseDetails():
+            self._store_details(specimen_id, case_id, self.details)
+        if label:
+            self._catalogue.add_label(specimen_id, label, COLLECTED, operator, case_id)
+        return name, specimen_id, case_id
+
+    def _store_details(self, specimen_id: str, case_id: str, details: CaseDetails) -> None:
+        self._catalogue.set_subject(specimen_id, details.subject)
+        self._catalogue.describe_case(case_id, details.note, details.consent)
+
+    def _add_verdict(self, case_id: str, capture_id: str | None, judged: tuple[Verdict, Advisor] | None) -> str | None:
+        if judged is None:
+            return None
+        verdict, advisor = judged
+        return self._catalogue.add_verdict(case_id, capture_id, verdict, advisor.model_id, advisor.engine)
+
+
+def _require_same_subject(specimen: Specimen, subject: str | None) -> None:
+    if subject and subject != specimen.subject:
+        raise ProjectError(f"The specimen {specimen.name} belongs to {specimen.subject}, not {subject}; check its ID.")

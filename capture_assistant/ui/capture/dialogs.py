@@ -1,0 +1,131 @@
+"""The operator's dialogs. Each can be worked from the keyboard alone."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QComboBox, QDialogButtonBox, QFormLayout, QLineEdit, QListWidget, QPushButton, QWidget
+
+from capture_assistant.errors import CaptureAssistantError
+from capture_assistant.project.records import CaseDetails
+from capture_assistant.rig import plain
+from capture_assistant.station import keys
+from capture_assistant.station.state import State
+from capture_assistant.ui.dialog import Dialog, NameDialog
+from capture_assistant.ui.keyboard import name_of
+from capture_assistant.ui.widgets import button, without_mnemonics
+
+_CONSENTS = {"not asked": None, "given": True, "refused: keep out of training and exports": False}
+
+
+class DetailsDialog(Dialog):
+    def __init__(self, parent: QWidget, state: State, on_details: Callable[[str | None, CaseDetails], None]) -> None:
+        self._on_details, details = on_details, state.details
+        self._shown = state.specimen
+        self.specimen = QLineEdit(state.specimen or "", placeholderText="numbered with its first shot")
+        self.subject, self.note = QLineEdit(details.subject or ""), QLineEdit(details.note or "")
+        self.consent = QComboBox()
+        self.consent.addItems(list(_CONSENTS))
+        self.consent.setCurrentIndex(list(_CONSENTS.values()).index(details.consent))
+        body = QWidget()
+        form = QFormLayout(body)
+        form.addRow("Specimen ID", self.specimen)
+        form.addRow("Subject, such as a patient", self.subject)
+        form.addRow("Body site or note", self.note)
+        form.addRow("Consent", self.consent)
+        super().__init__(parent, "Whose specimen", "Another ID moves this case, with the shots that it has.", body)
+        (self.subject if state.specimen else self.specimen).setFocus()
+
+    def apply(self) -> None:
+        name, subject, note = (each.text().strip() or None for each in (self.specimen, self.subject, self.note))
+        name = None if name == self._shown else name  # a scan meanwhile must not be undone
+        self._on_details(name, CaseDetails(subject, note, _CONSENTS[self.consent.currentText()]))
+
+
+class _NumberedList(QListWidget):
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.text() in [str(number) for number in range(1, min(self.count(), 9) + 1)]:
+            self.setCurrentRow(int(event.text()) - 1)
+            self.itemClicked.emit(self.currentItem())
+        else:
+            super().keyPressEvent(event)
+
+
+class LabelDialog(Dialog):
+    def __init__(
+        self, parent: QWidget, explanation: str, labels: Sequence[str], on_label: Callable[[str], None]
+    ) -> None:
+        self._labels, self._on_label, self.list = labels, on_label, _NumberedList()
+        self.list.setAccessibleName("Labels")
+        self.list.setObjectName("large")
+        self.list.addItems(
+            [f"{number if number <= 9 else ' '}    {plain(name)}" for number, name in enumerate(labels, 1)]
+        )
+        super().__init__(parent, "Label", f"{explanation} Press its number, or Esc.", self.list)
+        self.list.itemClicked.connect(self.accept)
+        self.resize(self.width(), int(parent.height() * 0.6))
+        self.list.setFocus()
+
+    def apply(self) -> None:
+        if not self.list.selectedItems():  # so that a pedal which sends Enter cannot give the first label
+            raise CaptureAssistantError("Choose a label first.")
+        self._on_label(self._labels[self.list.currentRow()])
+
+
+def ask_for_label(parent: QWidget, question: str, labels: Sequence[str], on_label: Callable[[str], None]) -> None:
+    """One that is not listed takes a step more, so that a slip of the finger cannot make a label."""
+    typed = partial(NameDialog, parent, "New label", question, (), on_label)
+    if not labels:
+        typed().open()
+        return
+    dialog = LabelDialog(parent, question, labels, on_label)
+    other = button("A new label…", dialog.reject)
+    other.clicked.connect(lambda: typed().open())
+    dialog.buttons.addButton(other, QDialogButtonBox.ButtonRole.ResetRole)
+    dialog.open()
+
+
+class _KeyButton(QPushButton):
+    """Once clicked, it takes the next key, whichever that is: a pedal may well send Space or Enter."""
+
+    def __init__(self, meaning: str) -> None:
+        super().__init__()
+        self.key = ""
+        self.setCheckable(True)
+        self.setAutoDefault(False)
+        self.setAccessibleName(meaning)
+        self.toggled.connect(lambda: self.show_key(self.key))
+
+    def show_key(self, key: str) -> None:
+        self.key = key
+        self.setText("Press a key…" if self.isChecked() else without_mnemonics(key))
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if not self.isChecked():
+            super().keyPressEvent(event)
+        elif event.key() not in (Qt.Key.Key_Shift, Qt.Key.Key_Control, Qt.Key.Key_Alt, Qt.Key.Key_Meta):
+            self.key = name_of(event)
+            self.setChecked(False)
+
+
+class KeysDialog(Dialog):
+    def __init__(self, parent: QWidget, rebound: Mapping[str, str], on_keys: Callable[[dict[str, str]], None]) -> None:
+        self._on_keys, body = on_keys, QWidget()
+        self.keys = {name: _KeyButton(action.meaning) for name, action in keys.ACTIONS.items()}
+        form = QFormLayout(body)
+        for name, choice in self.keys.items():
+            form.addRow(keys.ACTIONS[name].meaning, choice)
+        self._show(rebound)
+        explanation = "Click a key, then press the new one or the pedal. 1 to 9 step an axis; with Ctrl, backwards."
+        super().__init__(parent, "Keys", explanation, body)
+        self.buttons.addButton(button("The usual keys", lambda: self._show({})), QDialogButtonBox.ButtonRole.ResetRole)
+
+    def apply(self) -> None:
+        self._on_keys(keys.rebound_among({name: choice.key for name, choice in self.keys.items()}))
+
+    def _show(self, rebound: Mapping[str, str]) -> None:
+        for name, key in keys.keys_with(rebound).items():
+            self.keys[name].show_key(key)

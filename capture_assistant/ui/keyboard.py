@@ -1,0 +1,125 @@
+"""Every key passes through here first, so that a scanner's burst is caught wherever the focus is."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from PySide6.QtCore import QEvent, QObject, Qt, QTimer
+from PySide6.QtGui import QGuiApplication, QKeyEvent, QKeySequence, QWindow
+
+from capture_assistant.station import keys
+from capture_assistant.station.keys import Stroke
+
+_PRESS, _RELEASE = QEvent.Type.KeyPress, QEvent.Type.KeyRelease
+_ENDINGS = ("\r", "\n", "\t")
+_MODIFIERS = (Qt.Key.Key_Shift, Qt.Key.Key_Control, Qt.Key.Key_Alt, Qt.Key.Key_AltGr, Qt.Key.Key_CapsLock)
+
+
+class Keyboard(QObject):
+    """A key that types something is held back for a moment, and then delivered unless it was part of a burst.
+
+    ``on_key`` gets a key's name and whether it repeats, and says whether it was a command.
+    """
+
+    def __init__(self, parent: QObject, on_code: Callable[[str], None], on_key: Callable[[str, bool], bool]) -> None:
+        super().__init__(parent)
+        self._on_code, self._on_key = on_code, on_key
+        self._held: list[tuple[QWindow, QKeyEvent]] = []
+        self._strokes: list[Stroke] = []
+        self._holds = keys.Holds()
+        self._delivering = False
+        self._scanned_at: int | None = None
+        self._timer = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
+        self._timer.timeout.connect(self._fall_silent)
+        self._looked_again = False
+        application = QGuiApplication.instance()
+        assert isinstance(application, QGuiApplication)
+        application.focusWindowChanged.connect(self._listen_to)
+
+    @property
+    def holding(self) -> bool:
+        return bool(self._held)
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if self._delivering or not isinstance(event, QKeyEvent) or event.type() not in (_PRESS, _RELEASE):
+            return False
+        assert isinstance(watched, QWindow)
+        if event.type() == _RELEASE:
+            self._holds.release(event.key(), event.timestamp())
+        if event.type() == _RELEASE or event.key() in _MODIFIERS:
+            if self._held:  # so that the order of presses and releases is kept
+                self._held.append((watched, _copy(event)))
+            return bool(self._held)
+        return self._on_press(watched, event)
+
+    def _listen_to(self, window: QWindow | None) -> None:
+        if window:
+            window.installEventFilter(self)
+
+    def _on_press(self, window: QWindow, event: QKeyEvent) -> bool:
+        # The keys' own times count, and not when they are handled, since the window may have been busy.
+        time = event.timestamp()
+        repeats = self._holds.is_again(event.key(), time) or event.isAutoRepeat()
+        if self._strokes and time - self._strokes[-1].time > self._patience():
+            self._finish(None)
+        if event.text() in _ENDINGS:
+            follows_code = self._scanned_at is not None and 0 <= time - self._scanned_at <= keys.BURST_GAP_MS
+            return self._finish(time) or follows_code or self._is_command(event, repeats)  # some scanners send two
+        self._scanned_at = None
+        if event.text() and event.text().isprintable() and not repeats:
+            self._held.append((window, _copy(event)))
+            self._strokes.append(Stroke(event.text(), time))
+            self._looked_again = False
+            self._timer.start(self._patience())
+            return True
+        if keys.is_under_way(self._strokes) and event.modifiers() & Qt.KeyboardModifier.ControlModifier:
+            return True  # a separator inside a GS1 code
+        self._finish(None)
+        return self._is_command(event, repeats)
+
+    def _patience(self) -> int:
+        return keys.BURST_GAP_MS if keys.is_under_way(self._strokes) else keys.GAP_MS
+
+    def _fall_silent(self) -> None:
+        """After a stall, the timer may be served before the keys that came meanwhile."""
+        if self._looked_again:
+            self._finish(None)
+        else:
+            self._looked_again = True
+            self._timer.start(5)
+
+    def _finish(self, end: int | None) -> bool:
+        """Says whether what was held was a code."""
+        held, strokes, self._held, self._strokes = self._held, self._strokes, [], []
+        self._timer.stop()
+        if code := keys.code_from(strokes, end):
+            self._scanned_at = end
+            self._on_code(code)
+            return True
+        pressed: set[int] = set()
+        for window, event in held:
+            # A pedal that chatters sends its key several times, and a misread code must not act key by key.
+            ignored = event.key() in pressed or len({stroke.text for stroke in strokes}) > 2
+            if event.type() == _PRESS:
+                pressed.add(event.key())
+            if window in QGuiApplication.allWindows() and not self._is_command(event, ignored):
+                self._delivering = True
+                try:
+                    QGuiApplication.sendEvent(window, event)
+                finally:
+                    self._delivering = False
+        return False
+
+    def _is_command(self, event: QKeyEvent, ignored: bool) -> bool:
+        return event.type() == _PRESS and self._on_key(name_of(event), ignored)
+
+
+def name_of(event: QKeyEvent) -> str:
+    """As in a menu. Either Enter is Return, and the keypad's digits are the others."""
+    key = Qt.Key.Key_Return if event.key() == Qt.Key.Key_Enter else event.key()
+    return QKeySequence((event.modifiers() & ~Qt.KeyboardModifier.KeypadModifier).value | key).toString()
+
+
+def _copy(event: QKeyEvent) -> QKeyEvent:
+    """Qt reuses the original."""
+    return QKeyEvent(event.type(), event.key(), event.modifiers(), event.text(), event.isAutoRepeat())

@@ -1,0 +1,89 @@
+"""Beside the grid: one specimen's shots side by side, and what can be done with the selection."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtWidgets import QAbstractItemView, QFrame, QGridLayout, QVBoxLayout
+
+from capture_assistant.lab import wording
+from capture_assistant.lab.library import Library, Shelf
+from capture_assistant.lab.thumbnails import Thumbnails
+from capture_assistant.project.browsing import Item, Shot
+from capture_assistant.rig import counted
+from capture_assistant.station.station import Station
+from capture_assistant.ui.capture.dialogs import ask_for_label
+from capture_assistant.ui.dialog import Dialog, NameDialog
+from capture_assistant.ui.library.grid import Grid, Tile
+from capture_assistant.ui.library.viewer import Viewer
+from capture_assistant.ui.widgets import button, label
+
+
+class Detail(QFrame):
+    def __init__(
+        self, library: Library, station: Station, thumbnails: Thumbnails, chosen: Callable[[], list[Item]]
+    ) -> None:
+        super().__init__()
+        self.setObjectName("panel")
+        self._library, self._station, self._chosen = library, station, chosen
+        self._opened: Sequence[Shot] = ()
+        self.title, self.facts = label(name="heading"), label(name="message")
+        self.shots = Grid("Shots of this specimen", thumbnails, side=186, lines=2)
+        self.shots.setSelectionMode(QAbstractItemView.SelectionMode.NoSelection)
+        self.shots.activated.connect(lambda index: self._enlarge(self._opened[index.row()]))
+        self.confirm = button("Confirm (Enter)", self.confirm_chosen, "strong")
+        self.relabel = button("Label… (L)", self.ask_for_label)
+        self.move_case = button("Move the case…", self._ask_where)
+        self.withdraw = button("Withdraw", lambda: library.withdraw(chosen()))
+        self.withdraw.setToolTip("Leave out of the Library, training and exports. The files are kept.")
+        actions = QGridLayout()
+        for place, each in enumerate((self.confirm, self.relabel, self.move_case, self.withdraw)):
+            actions.addWidget(each, place // 2, place % 2)
+        column = QVBoxLayout(self)
+        for part in (self.title, self.facts):
+            part.setWordWrap(True)
+            part.setMinimumWidth(1)
+            column.addWidget(part)
+        column.addWidget(self.shots, 1)
+        column.addLayout(actions)
+
+    def show_selection(self, shelf: Shelf) -> None:
+        items, blind = self._chosen(), self._station.state.model.advice_only
+        one = items[0] if len(items) == 1 else None
+        self.title.setText(one.name if one else f"{len(items):,} selected" if items else "Nothing selected")
+        many = "Confirm keeps each one’s label, or takes the model’s guess where there is none."
+        self.facts.setText(wording.item_details(one, blind) if one else many if items else "Select one, or many.")
+        shots = shelf.opened[1] if one and shelf.opened and shelf.opened[0].specimen_id == one.specimen_id else ()
+        if shots is not self._opened:
+            self._opened = shots
+            captions = wording.shot_captions(shots)
+            self.shots.show_tiles(len(shots), lambda row: Tile(shots[row].path, captions[row]))
+        self.confirm.setEnabled(all(each.label or (each.guess and not blind) for each in items) and bool(items))
+        self.relabel.setEnabled(bool(items))
+        self.withdraw.setEnabled(bool(items))
+        self.move_case.setEnabled(bool(one and one.case_id))
+
+    def confirm_chosen(self) -> None:
+        if self.confirm.isEnabled():
+            self._library.confirm(self._chosen(), self._station.state.operator)
+
+    def ask_for_label(self) -> None:
+        if items := self._chosen():
+            state = self._station.state
+            labels = list(dict.fromkeys([*state.labels, *self._library.shelf.labels]))
+            give = partial(self._library.label, items, person=state.operator)
+            question = f"Label {counted(len({each.specimen_id for each in items}), 'specimen')} as what?"
+            ask_for_label(self.window(), question, labels, give)
+
+    def _ask_where(self) -> None:
+        (item,) = self._chosen()
+        explanation = f"The ID of the specimen that this case of {item.name} really shows. Its shots move with it."
+        NameDialog(self.window(), "Move the case", explanation, (), partial(self._library.move_case, item)).open()
+
+    def _enlarge(self, shot: Shot) -> None:
+        viewer = Viewer(Path(self._library.folder, shot.path))
+        dialog = Dialog(self.window(), self.title.text(), shot.setting.short(), viewer, asks=False)
+        dialog.resize(self.window().size() * 0.9)
+        dialog.open()

@@ -1,0 +1,28 @@
+"""One whole capture, as large as it fits."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from capture_assistant.errors import MediaError
+from capture_assistant.media.pictures import Picture, read_picture
+from capture_assistant.ui.painting import CENTRE, Canvas, Painted, fitted
+
+
+class Viewer(Painted):
+    def __init__(self, path: Path) -> None:
+        super().__init__()
+        self.setAccessibleName("Capture")
+        self._picture: Picture | None = None
+        try:
+            self._picture = read_picture(path)
+        except MediaError as error:
+            self.setAccessibleDescription(str(error))
+
+    def draw(self, canvas: Canvas) -> None:
+        tone = self.theme.colours.viewfinder
+        canvas.box(canvas.area, tone.fill)
+        if self._picture is None:
+            canvas.words(canvas.area, self.accessibleDescription(), 18, tone.ink, align=CENTRE)
+        else:
+            canvas.picture(fitted(self._picture, canvas.area), self._picture)

@@ -1,0 +1,113 @@
+"""What the app does to reach a level."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import get_args
+
+from PySide6.QtWidgets import QCheckBox, QComboBox, QDoubleSpinBox, QFormLayout, QHBoxLayout, QLineEdit, QWidget
+
+from capture_assistant.devices.camera import Control
+from capture_assistant.devices.listing import name_in
+from capture_assistant.devices.ports import port_names
+from capture_assistant.setup import Binding, ControlName, SerialLine
+from capture_assistant.ui.widgets import label
+
+_BAUDS = (1200, 2400, 4800, 9600, 19_200, 38_400, 57_600, 115_200, 250_000)
+_ANY_VALUE = (-1e6, 1e6, 1)
+
+
+class BindingForm(QWidget):
+    """A value counts once it is complete, so that a half-typed line is never sent to a turntable."""
+
+    def __init__(self, on_change: Callable[[], None]) -> None:
+        super().__init__()
+        self._on_change, self._filling = on_change, False
+        self._form = QFormLayout(self)
+        self._form.setContentsMargins(0, 0, 0, 0)
+        self.controls: dict[ControlName, tuple[QCheckBox, QDoubleSpinBox]] = {}
+        for name in get_args(ControlName):
+            self.controls[name] = used, value = QCheckBox(name.capitalize()), self._number(name, decimals=0)
+            used.toggled.connect(value.setEnabled)
+            used.toggled.connect(self._changed)
+            self._form.addRow(used, value)
+        self.no_controls = label("This camera offers no zoom, exposure or focus of its own.", "note")
+        self.magnification = self._number("Digital zoom", minimum=1, maximum=20, singleStep=0.25, suffix=" ×")
+        self.seconds = self._number("Wait at least", maximum=60, decimals=1, singleStep=0.5, suffix=" s")
+        self.camera, self.port, self.baud = QComboBox(), QComboBox(editable=True), QComboBox()
+        self.line = QLineEdit(placeholderText=r"such as LAMP 1, or with \r or \x02")
+        self.baud.addItems([str(each) for each in _BAUDS])
+        for part, name in ((self.port, "Serial port"), (self.baud, "Baud rate")):
+            part.setAccessibleName(name)
+        for box in (self.camera, self.port, self.baud):
+            box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+            box.activated.connect(self._changed)
+        for edit in (self.line, self.port.lineEdit()):
+            assert edit
+            edit.editingFinished.connect(self._changed)
+        port = QHBoxLayout()
+        port.addWidget(self.port, 3)
+        port.addWidget(self.baud, 2)
+        self._form.addRow(self.no_controls)
+        self._form.addRow("Digital zoom", self.magnification)
+        self._form.addRow("Camera", self.camera)
+        self._form.addRow("Serial port", port)
+        self._form.addRow("Line to send", self.line)
+        self._form.addRow("Wait at least", self.seconds)
+
+    def binding(self) -> Binding:
+        port, text = self.port.currentText().strip(), self.line.text()
+        return Binding(
+            controls={name: value.value() for name, (used, value) in self.controls.items() if used.isChecked()},
+            magnification=self.magnification.value(),
+            camera=self.camera.currentData(),
+            lines=(SerialLine(port=port, text=text, baud=int(self.baud.currentText())),) if port and text else (),
+            seconds=self.seconds.value(),
+        )
+
+    def show_binding(self, binding: Binding, controls: Sequence[Control], cameras: Mapping[str, str]) -> None:
+        self._filling = True
+        self._show_controls(binding, {control.name: control for control in controls})
+        self.magnification.setValue(binding.magnification)
+        self.seconds.setValue(binding.seconds)
+        self.camera.clear()
+        self.camera.addItem("the station’s own", None)
+        absent = {binding.camera: name_in(binding.camera)} if binding.camera else {}
+        for source, name in {**absent, **cameras}.items():
+            self.camera.addItem(name, source)
+        self.camera.setCurrentIndex(max(0, self.camera.findData(binding.camera)))
+        line = next(iter(binding.lines), None)
+        self.port.clear()
+        self.port.addItems(port_names())
+        self.port.setCurrentText(line.port if line else "")
+        self.baud.setCurrentText(str(line.baud if line else 9600))
+        self.line.setText(line.text if line else "")
+        self._filling = False
+
+    def _show_controls(self, binding: Binding, controls: Mapping[ControlName, Control]) -> None:
+        """One that is bound stays in sight though the camera lacks it, so that it can be unticked."""
+        for name, (used, value) in self.controls.items():
+            control, bound = controls.get(name), binding.controls.get(name)
+            least, most, step = (control and control.limits) or _ANY_VALUE
+            shown = bound if bound is not None else control.value if control else 0
+            value.setRange(min(least, shown), max(most, shown))
+            value.setSingleStep(step)
+            value.setSuffix(f"   ({least:g} to {most:g})" if control and control.limits else "")
+            value.setValue(shown)
+            used.setChecked(bound is not None)
+            value.setEnabled(bound is not None)
+            self._form.setRowVisible(value, control is not None or bound is not None)
+        self._form.setRowVisible(self.no_controls, not controls)
+
+    def _number(self, name: str, **properties: float | str) -> QDoubleSpinBox:
+        box = QDoubleSpinBox()
+        box.setKeyboardTracking(False)
+        for key, value in properties.items():
+            box.setProperty(key, value)
+        box.setAccessibleName(name)
+        box.valueChanged.connect(self._changed)
+        return box
+
+    def _changed(self) -> None:
+        if not self._filling:
+            self._on_change()

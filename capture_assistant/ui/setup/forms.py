@@ -1,0 +1,129 @@
+"""The forms for an axis and for a level. Each writes straight into its part of the draft."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtWidgets import QCheckBox, QFileDialog, QFormLayout, QHBoxLayout, QLineEdit, QWidget
+
+from capture_assistant.devices.camera import Adjustable, Control
+from capture_assistant.errors import MediaError
+from capture_assistant.lab.draft import AxisDraft, LevelDraft
+from capture_assistant.media.pictures import SUFFIXES, Picture, read_picture
+from capture_assistant.setup import Binding
+from capture_assistant.station.station import Station
+from capture_assistant.ui.setup.binding_form import BindingForm
+from capture_assistant.ui.widgets import button, tell
+
+
+class AxisForm(QWidget):
+    def __init__(self, on_change: Callable[[], None]) -> None:
+        super().__init__()
+        self._on_change = on_change
+        self._axis: AxisDraft | None = None
+        self.name = QLineEdit(placeholderText="such as zoom, lighting or angle")
+        self.ordered = QCheckBox("Its levels have an order")
+        self.up, self.down = (
+            QLineEdit(placeholderText="such as: zoom in"),
+            QLineEdit(placeholderText="such as: zoom out"),
+        )
+        form = QFormLayout(self)
+        form.addRow("Name of the axis", self.name)
+        form.addRow(self.ordered)
+        form.addRow("Towards the last", self.up)
+        form.addRow("Towards the first", self.down)
+        for signal in (self.name.textEdited, self.up.textEdited, self.down.textEdited, self.ordered.clicked):
+            signal.connect(self._store)
+        for words in (self.up, self.down):
+            words.setEnabled(False)
+            self.ordered.toggled.connect(words.setEnabled)
+
+    def show_axis(self, axis: AxisDraft) -> None:
+        self._axis = axis
+        self.ordered.setChecked(axis.ordered)
+        for field, text in ((self.name, axis.name), (self.up, axis.up), (self.down, axis.down)):
+            field.setText(text)
+
+    def _store(self) -> None:
+        assert self._axis
+        self._axis.name, self._axis.up, self._axis.down = (
+            each.text().strip() for each in (self.name, self.up, self.down)
+        )
+        self._axis.ordered = self.ordered.isChecked()
+        self._on_change()
+
+
+class LevelForm(QWidget):
+    def __init__(self, station: Station, on_change: Callable[[], None]) -> None:
+        super().__init__()
+        self._station, self._on_change = station, on_change
+        self._shown: tuple[AxisDraft, LevelDraft] | None = None
+        self._on_offer: tuple[tuple[Control, ...], dict[str, str]] = (), {}
+        self.name, self.words = QLineEdit(), QLineEdit(placeholderText="such as: switch to the side lamp")
+        self.home, self.bound = QCheckBox("Cases start here"), QCheckBox("The app sets this level")
+        self.binding = BindingForm(self._store)
+        self.take, self.choose = button("Take now", self._take_photo), button("Choose…", self._ask_for_photo)
+        self.clear = button("Remove", lambda: self._set_photo(None))
+        self._photo, ticks = QHBoxLayout(), QHBoxLayout()
+        for each in (self.take, self.choose, self.clear):
+            self._photo.addWidget(each)
+        ticks.addWidget(self.home)
+        ticks.addWidget(self.bound)
+        self._form = QFormLayout(self)
+        self._form.addRow("Name of the level", self.name)
+        self._form.addRow(ticks)
+        self._form.addRow("Words to say", self.words)
+        self._form.addRow("Reference photo", self._photo)
+        self._form.addRow(self.binding)
+        for signal in (self.name.textEdited, self.words.textEdited, self.home.clicked, self.bound.clicked):
+            signal.connect(self._store)
+
+    def show_level(self, axis: AxisDraft, level: LevelDraft) -> None:
+        self._shown = axis, level
+        self.name.setText(level.name)
+        self.words.setText(level.words)
+        self.bound.setChecked(level.binding is not None)
+        self.binding.show_binding(level.binding or Binding(), *self._on_offer)
+        self._show_what_applies(axis, level)
+
+    def follow_camera(self) -> None:
+        camera = self._station.camera_in_use
+        on_offer = camera.controls if isinstance(camera, Adjustable) else (), self._station.cameras
+        if on_offer != self._on_offer:
+            self._on_offer = on_offer
+            if self._shown:
+                self.binding.show_binding(self._shown[1].binding or Binding(), *on_offer)
+
+    def _show_what_applies(self, axis: AxisDraft, level: LevelDraft) -> None:
+        self.home.setChecked(axis.home is level)
+        self.clear.setEnabled(level.photo is not None)
+        self._form.setRowVisible(self.binding, level.binding is not None)
+        self._form.setRowVisible(self.words, level.binding is None)
+        self._form.setRowVisible(self._photo, level.binding is None)
+
+    def _store(self) -> None:
+        assert self._shown
+        axis, level = self._shown
+        level.name, level.words = self.name.text().strip(), self.words.text().strip()
+        level.binding = self.binding.binding() if self.bound.isChecked() else None
+        axis.home = level if self.home.isChecked() else axis.home
+        self._show_what_applies(axis, level)
+        self._on_change()
+
+    def _set_photo(self, photo: Picture | None) -> None:
+        assert self._shown
+        self._shown[1].photo = photo
+        self._store()
+
+    def _take_photo(self) -> None:
+        if frame := self._station.signal().frame:
+            self._set_photo(frame.picture)
+
+    def _ask_for_photo(self) -> None:
+        pictures = f"Pictures ({' '.join(f'*{suffix}' for suffix in sorted(SUFFIXES))})"
+        if name := QFileDialog.getOpenFileName(self, "Reference photo", filter=pictures)[0]:
+            try:
+                self._set_photo(read_picture(Path(name)))
+            except MediaError as error:
+                tell(self, "Reference photo", str(error))

@@ -1,0 +1,135 @@
+"""The axes and their levels as a tree, above the form for the one that is selected."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from PySide6.QtWidgets import (
+    QFrame,
+    QHBoxLayout,
+    QHeaderView,
+    QScrollArea,
+    QTreeWidget,
+    QTreeWidgetItem,
+    QVBoxLayout,
+    QWidget,
+)
+
+from capture_assistant.lab import wording
+from capture_assistant.lab.draft import AxisDraft, Draft, LevelDraft
+from capture_assistant.station.station import Station
+from capture_assistant.ui.setup.forms import AxisForm, LevelForm
+from capture_assistant.ui.widgets import button, label
+
+_EMPTY = "An axis is something that can change between shots, such as zoom. Add one, or start from a preset."
+
+
+class RigPanel(QFrame):
+    def __init__(
+        self, station: Station, draft: Draft, on_change: Callable[[], None], on_choice: Callable[[], None]
+    ) -> None:
+        super().__init__()
+        self.setObjectName("panel")
+        self._draft, self._on_change, self._on_choice = draft, on_change, on_choice
+        self._rows: dict[QTreeWidgetItem, tuple[AxisDraft, LevelDraft | None]] = {}
+        self.tree = QTreeWidget(columnCount=2)
+        self.tree.setHeaderHidden(True)
+        self.tree.setItemsExpandable(False)
+        self.tree.setRootIsDecorated(False)
+        self.tree.setAccessibleName("Axes and levels")
+        self.tree.header().setSectionResizeMode(0, QHeaderView.ResizeMode.ResizeToContents)
+        self.tree.currentItemChanged.connect(self._show_selected)
+        self.add_axis, self.add_level = button("Add an axis", self._add_axis), button("Add a level", self._add_level)
+        self.earlier, self.remove = button("Move up", self._move_up), button("Remove", self._remove)
+        self.axis_form, self.level_form = AxisForm(self._edited), LevelForm(station, self._edited)
+        self._hint = label(_EMPTY, "note")
+        self._hint.setWordWrap(True)
+        self._lay_out()
+
+    @property
+    def selected(self) -> tuple[AxisDraft | None, LevelDraft | None]:
+        item = self.tree.currentItem()
+        return self._rows[item] if item is not None and item in self._rows else (None, None)
+
+    def show_draft(self, draft: Draft, select: AxisDraft | LevelDraft | None = None) -> None:
+        self._draft, self._rows = draft, {}
+        self.tree.clear()
+        for axis in draft.axes:
+            parent = QTreeWidgetItem(self.tree)
+            self._rows |= {parent: (axis, None), **{QTreeWidgetItem(parent): (axis, level) for level in axis.levels}}
+            font = parent.font(0)
+            font.setBold(True)
+            parent.setFont(0, font)
+        self.tree.expandAll()
+        self._name_rows()
+        for item, (axis, level) in self._rows.items():
+            if (level or axis) is select:
+                self.tree.setCurrentItem(item)
+        self._show_selected()
+
+    def _name_rows(self) -> None:
+        for item, (axis, level) in self._rows.items():
+            item.setText(0, (level or axis).name)
+            item.setText(1, wording.level_summary(axis, level) if level else "")
+
+    def _show_selected(self) -> None:
+        axis, level = self.selected
+        if axis and level:
+            self.level_form.show_level(axis, level)
+        elif axis:
+            self.axis_form.show_axis(axis)
+        self.level_form.setVisible(level is not None)
+        self.axis_form.setVisible(axis is not None and level is None)
+        self._hint.setVisible(axis is None)
+        self._hint.setText("Select an axis or a level to change it." if self._rows else _EMPTY)
+        for each in (self.add_level, self.remove):
+            each.setEnabled(axis is not None)
+        self.earlier.setEnabled(bool(axis and level and level is not axis.levels[0]))
+        self._on_choice()
+
+    def _edited(self) -> None:
+        self._name_rows()
+        self._on_change()
+
+    def _rebuild(self, select: AxisDraft | LevelDraft | None) -> None:
+        self.show_draft(self._draft, select)
+        self._on_change()
+        name = (self.level_form if isinstance(select, LevelDraft) else self.axis_form).name
+        name.setFocus()
+        name.selectAll()
+
+    def _add_axis(self) -> None:
+        self._rebuild(self._draft.add_axis())
+
+    def _add_level(self) -> None:
+        if axis := self.selected[0]:
+            self._rebuild(axis.add_level())
+
+    def _move_up(self) -> None:
+        axis, level = self.selected
+        if axis and level:
+            axis.move_up(level)
+            self._rebuild(level)
+
+    def _remove(self) -> None:
+        axis, level = self.selected
+        if axis:
+            self._draft.remove(axis, level)
+            self._rebuild(None)
+
+    def _lay_out(self) -> None:
+        actions, forms, scroll = QHBoxLayout(), QWidget(), QScrollArea(widgetResizable=True)
+        for each in (self.add_axis, self.add_level, self.earlier, self.remove):
+            actions.addWidget(each)
+        forms.setObjectName("rows")
+        inner = QVBoxLayout(forms)
+        inner.setContentsMargins(0, 0, 0, 0)
+        for part in (self._hint, self.axis_form, self.level_form):
+            inner.addWidget(part)
+        inner.addStretch()
+        scroll.setWidget(forms)
+        column = QVBoxLayout(self)
+        column.addWidget(label("Axes and levels", "heading"))
+        column.addWidget(self.tree, 2)
+        column.addLayout(actions)
+        column.addWidget(scroll, 3)

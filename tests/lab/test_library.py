@@ -1,0 +1,120 @@
+import shutil
+from contextlib import closing
+
+import pytest
+from PIL import Image
+
+from capture_assistant.devices.bench import VirtualBench
+from capture_assistant.errors import ProjectError
+from capture_assistant.jobs.options import Options
+from capture_assistant.lab import wording
+from capture_assistant.lab.library import Library, Query
+from capture_assistant.project.importing import import_dropped
+from capture_assistant.project.project import Project
+from capture_assistant.project.records import CaseDetails
+from capture_assistant.station.station import Station
+from tests.helpers import live, query, read_rows, settled, wait_until, write_folder, write_picture
+from trainer.evaluation.watch import Watch
+from trainer.pipeline import train
+
+
+@pytest.fixture
+def library(project):
+    """Beside the imports: a case that is accepted, and two that wait for review."""
+    with closing(Station(Project(project), VirtualBench(192))) as station:
+        for name, step in (("100%_A", station.capture), ("B", station.decline), ("C", station.decline)):
+            station.scan(name)
+            station.describe(name, CaseDetails(f"Zoë {name}"))
+            live(station)
+            station.capture()
+            while not settled(station).decided:
+                step()
+    with closing(Library(project)) as library:
+        after(library, library.refresh)
+        yield library
+
+
+def after(library, command, *arguments):
+    before = library.shelf
+    command(*arguments)
+    return wait_until(lambda: library.shelf is not before and library.shelf)
+
+
+def names(library, *words, **named):
+    return [item.name for item in after(library, library.find, Query(*words, **named)).items]
+
+
+def labels(folder):
+    with Project(folder) as project:
+        return {each.name: each.label for each in project.catalogue.specimens()}
+
+
+def test_search_and_filters(library):
+    assert (len(library.shelf.items), names(library, "cases")) == (63, ["C", "B", "100%_A"])
+    assert names(library, text="%_") == ["100%_A"]
+    assert names(library, text="ZOË 100") == ["100%_A"]
+    assert len(names(library, label="cracked")) == 15
+    assert names(library, "unlabelled") == names(library, camera="Virtual bench")
+
+
+def test_the_review_queue_empties_as_labels_are_given_and_undo_refills_it(library, project):
+    waiting = names(library, "review")
+    assert waiting[-2:] == ["B", "C"]
+    first, second = library.shelf.items[-2:]
+    after(library, library.confirm, [first], "Ann")
+    shelf = after(library, library.label, [second], "foreign body", "Ann")
+    assert shelf.to_review == len(waiting) - 2
+    assert (labels(project)["B"], labels(project)["C"]) == (first.guess, "foreign body")
+    assert wording.camera_rows(shelf.cases)[0][-2:] == ("2", "50.0%")
+    after(library, library.undo)
+    assert after(library, library.undo).to_review == len(waiting)
+    assert labels(project)["B"] is None
+    assert len(query(project, "SELECT * FROM labels WHERE person = 'Ann' AND withdrawn IS NOT NULL")) == 2
+
+
+def test_many_labels_are_corrected_at_once_and_come_back_together(library, project):
+    before = labels(project)
+    after(library, library.label, library.shelf.items, "sound", None)
+    assert set(labels(project).values()) == {"sound"}
+    after(library, library.undo)
+    assert labels(project) == before
+
+
+def test_a_misfiled_case_moves_and_a_withdrawn_one_comes_back(library):
+    names(library, "cases")
+    moved = after(library, library.move_case, library.shelf.items[0], "B").items
+    assert [(item.name, item.subject) for item in moved[:2]] == [("B", "Zoë B")] * 2
+    assert len(after(library, library.withdraw, moved[:1]).items) == 2
+    after(library, library.undo)
+    assert [item.name for item in after(library, library.undo).items] == ["C", "B", "100%_A"]
+
+
+def test_a_wrong_label_and_copies_are_found(library, project, bench_folder, tmp_path):
+    stained = next(item for item in library.shelf.items if item.label == "stained")
+    after(library, library.label, [stained], "chipped", None)
+    again = write_folder(tmp_path / "again", [{"label": "sound", "specimen": "again"}])
+    shutil.copyfile(bench_folder / read_rows(bench_folder)[0]["file_name"], again / "0.png")
+    import_dropped(project, [again])
+    with Image.open(write_picture(tmp_path / "sound/one.png", size=20)) as small:
+        for side in (160, 120):
+            small.resize((side, side)).save(tmp_path / f"sound/{side}.jpg")
+    (tmp_path / "sound/one.png").unlink()
+    import_dropped(project, [write_picture(tmp_path / "loose.png", 5), tmp_path / "sound"])
+    train(project, Options(backbone="tiny"), Watch(should_stop=lambda: True))
+    after(library, library.refresh)
+    assert set(names(library, "duplicates")) == {
+        "again",
+        read_rows(bench_folder)[0]["specimen"],
+        "160.jpg",
+        "120.jpg",
+    }
+    assert stained.name in names(library, "wrong")
+    assert len(library.shelf.items) < 15  # of 63
+    assert library.shelf.reasons[stained.specimen_id] == "Looks like stained"
+    assert not after(library, library.confirm, library.shelf.items, None).items
+
+
+def test_a_table_must_be_dropped_alone(project, bench_folder, tmp_path):
+    assert import_dropped(project, [bench_folder / "metadata.csv"]).already_there == 360
+    with pytest.raises(ProjectError, match="drop it alone"):
+        import_dropped(project, [bench_folder, write_picture(tmp_path / "loose.png")])

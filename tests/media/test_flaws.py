@@ -1,0 +1,23 @@
+import cv2
+import numpy as np
+import pytest
+
+from capture_assistant.media.flaws import BLUR, DARK, GLARE, flaw_of
+from tests.helpers import tablet_picture
+
+WELL_LIT = {"zoom": "normal", "lighting": "top", "angle": "flat"}
+
+
+@pytest.mark.parametrize(
+    ("spoil", "flaw"),
+    [
+        (lambda picture: picture, None),
+        (lambda picture: cv2.GaussianBlur(picture, (0, 0), 3), BLUR),
+        (lambda picture: picture // 6, DARK),
+        (lambda picture: cv2.circle(picture, (90, 90), 18, (255, 255, 255), -1), GLARE),
+        (lambda picture: np.pad(picture, ((40, 40), (40, 40), (0, 0)), constant_values=255), None),
+        (lambda picture: np.full_like(picture, 128), None),
+    ],
+)
+def test_each_flaw_is_named_and_a_white_background_is_none(spoil, flaw):
+    assert [flaw_of(spoil(tablet_picture("sound", WELL_LIT, number))) for number in range(3)] == [flaw] * 3

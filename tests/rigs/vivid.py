@@ -1,0 +1,99 @@
+"""Runs in the guest: the product's feed on a real V4L2 driver. It prints what it saw, and the test judges that."""
+
+import json
+import os
+import subprocess
+import time
+from pathlib import Path
+
+from capture_assistant.devices import listing
+from capture_assistant.devices.attached import AttachedCamera
+from capture_assistant.devices.camera import Mode, Scene
+from capture_assistant.errors import DeviceError
+from capture_assistant.rig import Setting
+from capture_assistant.setup import Binding
+from capture_assistant.station.feed import Feed
+
+SMALL = Mode(320, 180, 10, "YUYV")  # the processor is emulated
+
+
+def say(name, value):
+    print(f"SAW {json.dumps([name, value])}")
+
+
+def control(*arguments, device=0):
+    return subprocess.run(["v4l2-ctl", "-d", str(device), *arguments], capture_output=True, text=True).stdout.split()
+
+
+def until(condition):
+    began = time.monotonic()
+    while not (result := condition()) and time.monotonic() < began + 60:
+        time.sleep(0.02)
+    return result, time.monotonic() - began
+
+
+def shown(feed, **controls):
+    scene = Scene(Setting(), binding=Binding(controls=controls))
+    feed.arrange(scene)
+    return until(lambda: (frame := feed.signal().frame) and frame.scene == scene and not frame.settling and frame)[0]
+
+
+def problem_opening(source):
+    camera = AttachedCamera(source, SMALL)
+    try:
+        camera.open()
+    except DeviceError as error:
+        return str(error)
+    finally:
+        camera.close()
+
+
+def bind(feed):
+    say("means", [float(shown(feed, brightness=each).picture.mean()) for each in (60, 200, 60)])
+    say("clamped", shown(feed, brightness=999).fault)
+    say("absent", shown(feed, zoom=2).fault)
+    say("gain", [shown(feed, gain=33).fault, control("-C", "gain,gain_automatic")])
+
+
+def stall(feed):
+    control("-c", "percentage_of_dropped_buffers=100")
+    say("stall", until(lambda: feed.signal().problem))
+    control("-c", "percentage_of_dropped_buffers=0")
+    say("after stall", bool(shown(feed)))
+
+
+def unplug_and_renumber(feed):
+    shown(feed, brightness=200)
+    control("-c", "disconnect=1")
+    say("unplug", until(lambda: feed.signal().problem))
+    Path("/dev/video0").unlink(missing_ok=True)  # vivid comes back once it is closed; a real camera stays away
+    until(lambda: subprocess.run(["/busybox", "rmmod", "vivid"], capture_output=True).returncode == 0)
+    one_webcam = "n_devs=1 node_types=1 num_inputs=1 input_types=0 vid_cap_nr=5"
+    subprocess.run(["/busybox", "insmod", "/modules/vivid.ko", *one_webcam.split()], check=True)
+    say("renumbered", [bool(shown(feed, brightness=200)), control("-C", "brightness", device=5)])
+
+
+def main():
+    devices = listing.list_devices()
+    say("listed", [[each.name, str(each.node)] for each in devices])
+    os.seteuid(1000)
+    say("refused", problem_opening("1"))
+    os.seteuid(0)
+
+    camera = AttachedCamera("0", SMALL)
+    feed = Feed(camera, Scene(Setting()), AttachedCamera)
+    say(
+        "opened",
+        [shown(feed).picture.shape, camera.source, sorted({(each.width, each.height) for each in camera.modes})],
+    )
+    say("controls", {each.name: each.limits for each in camera.controls})
+    say("busy", problem_opening("0"))
+    for step in (bind, stall, unplug_and_renumber):
+        step(feed)
+    shown(feed, brightness=200, gain=33)
+    feed.stop()
+    say("restored", control("-C", "brightness,gain_automatic", device=5))
+
+
+if __name__ == "__main__":
+    main()
