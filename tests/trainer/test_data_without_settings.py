@@ -82,6 +82,7 @@ def test_the_station_takes_on_the_simulated_rig_and_replays_it(classes):
     assert len(query(classes, "SELECT * FROM verdicts")) == 1
 
 
+@pytest.mark.slow
 def test_the_simulated_rig_gives_way_to_a_real_one_whose_levels_can_be_mapped(classes, bench_folder):
     with closing(opening.open_station(classes, "replay")) as station:
         wait_until(lambda: station.state.rig == simulation.RIG)

@@ -42,6 +42,7 @@ def steps_done(events, stage):
     return [each.done for each in events if isinstance(each, Progress) and stage in each.stage]
 
 
+@pytest.mark.slow
 def test_scratch_learns_the_labels_and_which_lamp_to_ask_for(lamps, tmp_path):
     model, run = train(lamps, SCRATCH.model_copy(update={"epochs": 30, "retake_budget": 1}), Watch())
     unseen = lamp_folder(tmp_path / "unseen", specimens=20, seed=1)
@@ -52,6 +53,7 @@ def test_scratch_learns_the_labels_and_which_lamp_to_ask_for(lamps, tmp_path):
     assert not list(lamps.glob("cache/checkpoints/*"))
 
 
+@pytest.mark.slow
 def test_the_full_recipe_is_two_resnet_18_that_both_engines_run(tmp_path):
     import_folder(tmp_path / "project", lamp_folder(tmp_path / "in", specimens=6))
     model, _ = train(tmp_path / "project", SCRATCH.model_copy(update={"epochs": 1}), Watch())
@@ -133,6 +135,7 @@ def test_scratch_without_any_setting_gives_a_classifier_alone(lamps, tmp_path):
     assert Advisor(model, "cpu").new_case().add(tmp_path / "pictures/0.png", {}).status != "retake"
 
 
+@pytest.mark.slow
 def test_finetune_changes_the_last_stage_alone_and_its_advice_helps(project, swept_folder):
     model, _ = train(project, Options(recipe="finetune", backbone="tiny", epochs=2, colour="on", device="cpu"), Watch())
     before, after = load_backbone("tiny").weights(), model.backbone.weights()

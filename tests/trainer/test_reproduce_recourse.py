@@ -21,6 +21,7 @@ def table(path):
         return list(csv.DictReader(file))
 
 
+@pytest.mark.slow
 def test_the_table_and_the_figures_are_written_and_agree(tmp_path):
     events = []
     text = reproduce(tmp_path / "out", lamp_folder(tmp_path / "in", specimens=16), TINY, "cpu", events.append)

@@ -44,6 +44,7 @@ def save(qtbot, window):
     return settled(window.station)
 
 
+@pytest.mark.slow
 def test_from_an_empty_project_through_collecting_to_advice(qtbot, empty):
     page, station = empty.setup_page, empty.station
     page.labels.setPlainText("good\n marked \n\nGood")
@@ -135,6 +136,7 @@ class Desk(LaggingCamera):
         return Frame(tablet_picture(label, setting, scene.specimen), scene)
 
 
+@pytest.mark.slow
 def test_try_my_camera_goes_from_three_names_to_a_live_cue(qtbot, open_window, monkeypatch):
     monkeypatch.setattr(tour, "OPTIONS", Options(backbone="tiny"))
     window = open_window(opening.demo_folder())

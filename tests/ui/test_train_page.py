@@ -40,6 +40,7 @@ def use_tiny(qtbot, page):
     dialog.accept()
 
 
+@pytest.mark.slow
 def test_from_an_empty_project_to_advice_without_a_terminal(qtbot, open_window, bench_folder, tmp_path, monkeypatch):
     window = open_window(opening.demo_folder())
     window.new_project(tmp_path / "study")
