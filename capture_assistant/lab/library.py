@@ -128,13 +128,11 @@ class Library:
 
     def _read(self, project: Project, message: str = "", only: set[str] | None = None) -> None:
         """After a correction, only the specimens that it touched are read again."""
-        with project.catalogue.transaction(write=False):
-            specimens, cases = (browsing.items(project.catalogue, cases=each, of=only) for each in (False, True))
-            offered = project.catalogue.setup().labels
         self._suspects = {}
-        if only is not None:
-            specimens, cases = _patched(self._specimens, specimens, only), _patched(self.shelf.cases, cases, only)
-        self._specimens = specimens
+        self._specimens = _updated(self._specimens, project, only, cases=False)
+        if self.shelf.query is None:  # the first view need not wait for the cases
+            self._filter(project)
+        cases, offered = _updated(self.shelf.cases, project, only, cases=True), project.catalogue.setup().labels
         self._filter(
             project,
             cases=cases,
@@ -163,8 +161,11 @@ class Library:
         return self._suspects.get(view, {})
 
 
-def _patched(old: Sequence[Item], fresh: Sequence[Item], specimens: set[str]) -> list[Item]:
-    return browsing.newest_first([*(item for item in old if item.specimen_id not in specimens), *fresh])
+def _updated(old: Sequence[Item], project: Project, only: set[str] | None, *, cases: bool) -> list[Item]:
+    fresh = browsing.items(project.catalogue, cases=cases, of=only)
+    if only is None:
+        return fresh
+    return browsing.newest_first([*(item for item in old if item.specimen_id not in only), *fresh])
 
 
 def _matching(items: Sequence[Item], query: Query) -> Sequence[Item]:

@@ -61,6 +61,7 @@ class Catalogue:
         self._db = schema.upgraded(self._db, self._path)
         self._db.row_factory = sqlite3.Row
         self._db.execute("PRAGMA foreign_keys = ON")
+        self._db.execute("PRAGMA cache_size = -65536")  # kB at most; random IDs make a join jump all over the file
         self.site: str = self._db.execute("SELECT id FROM project").fetchone()[0]
 
     def close(self) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -35,6 +36,8 @@ _UNSAVED = "The Setup page has changes that are not saved."
 class Window(QMainWindow):
     def __init__(self, station: Station) -> None:
         super().__init__()
+        # A paint enters Python hundreds of times, and each time waits this long for any thread that is busy.
+        sys.setswitchinterval(0.0005)
         self.theme_name = Preferences.load().theme
         self._theme: Theme | None = None
         self._status = label(name="status")

@@ -47,6 +47,7 @@ def measure(window):
         "Opening", lambda: window.turn_to("Library"), lambda: window.library_page and window.library_page.shelf.items
     )
     page = window.library_page
+    stalls.during("Then counting the review queue", lambda: None, lambda: page.shelf.cases)
     bar, places = page.grid.verticalScrollBar(), iter(np.linspace(0, 1, 300))
 
     def scroll_on():

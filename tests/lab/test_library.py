@@ -30,7 +30,8 @@ def library(project):
             while not settled(station).decided:
                 step()
     with closing(Library(project)) as library:
-        after(library, library.refresh)
+        library.refresh()
+        wait_until(lambda: library.shelf.cases)
         yield library
 
 

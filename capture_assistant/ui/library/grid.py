@@ -6,7 +6,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QRect, QSize, QStringListModel, Qt
+from PySide6.QtCore import (
+    QItemSelection,
+    QItemSelectionModel,
+    QModelIndex,
+    QPersistentModelIndex,
+    QRect,
+    QSize,
+    QStringListModel,
+    Qt,
+)
 from PySide6.QtGui import QColor, QImage, QKeyEvent, QPainter
 from PySide6.QtWidgets import QAbstractItemView, QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
@@ -64,6 +73,12 @@ class Grid(QListView):
         selection = self.selectionModel().selection()
         parts = map(selection.at, range(selection.count()))
         return sorted(row for part in parts for row in range(part.top(), part.bottom() + 1))
+
+    def selectAll(self) -> None:
+        """As one range. Qt's own asks each row whether it is hidden."""
+        everything = QItemSelection(self.tiles.index(0), self.tiles.index(self.tiles.rowCount() - 1))
+        if self.selectionMode() == QAbstractItemView.SelectionMode.ExtendedSelection:
+            self.selectionModel().select(everything, QItemSelectionModel.SelectionFlag.ClearAndSelect)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         """Not as shortcuts, which would take their keys out of a scanner's burst."""

@@ -102,7 +102,7 @@ class ChartView(QWidget):
         self.note.setText(chart.note if chart else self._placeholder)
         self.export_button.setEnabled(chart is not None)
         if self.canvas is None:
-            self._make_canvas()
+            self.make_canvas()
         self.canvas.clear()
         self.canvas.setBackground(theme.colours.panel)
         rows = min(len(chart.rows), _MOST_ROWS) if isinstance(chart, Grid) else 0
@@ -110,7 +110,7 @@ class ChartView(QWidget):
         if chart:
             self._draw(chart, theme)
 
-    def _make_canvas(self) -> None:
+    def make_canvas(self) -> None:
         self.canvas = pg.GraphicsLayoutWidget()
         self.canvas.scene().sigMouseClicked.connect(self._clicked)
         self.canvas.scene().sigMouseMoved.connect(self._hovered)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import gc
+
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QHBoxLayout, QTabWidget, QVBoxLayout, QWidget
@@ -34,6 +36,9 @@ _TABS = {
 _PLACEHOLDERS = {"coverage": "Import some labelled captures.", "comparison": "Tick two runs below, and compare them."}
 
 
+gc.freeze()  # a collection would walk through all that pyqtgraph has just loaded, and stall the window for it
+
+
 class TrainPage(QWidget):
     def __init__(self, lab: Lab, station: Station) -> None:
         super().__init__()
@@ -51,6 +56,8 @@ class TrainPage(QWidget):
                 self.views[key] = ChartView(_PLACEHOLDERS.get(key, "A run draws this as it trains."), on_cell)
                 row.addWidget(self.views[key], 1)
             self.tabs.addTab(tab, name)
+        for key in _TABS["Stages"]:  # they first show while the trainer has the processor
+            self.views[key].make_canvas()
 
         self._right = QVBoxLayout()
         self._right.addWidget(self.notice)
@@ -89,18 +96,21 @@ class TrainPage(QWidget):
         self.new_run.show_state(state, self._station.state.setup.advice_only)
         self.runs.show_state(state, self._station.state.model)
         self.notice.say(self._station.state.notice)
+        if self._turn_to_what_is_new(before, state):
+            return  # showing a tab is enough work for one tick
         charts = {**state.charts, "coverage": state.survey.coverage if state.survey else None}
         for key, view in self.views.items():
             draws = view.isVisible() and view.chart is not charts.get(key)
             view.show_chart(charts.get(key))
             if draws:
                 break  # one drawing for each tick keeps the window responsive
-        self._turn_to_what_is_new(before, state)
 
-    def _turn_to_what_is_new(self, before: LabState, state: LabState) -> None:
+    def _turn_to_what_is_new(self, before: LabState, state: LabState) -> bool:
+        shown = self.tabs.currentIndex()
         if state.activity and "accuracy" in state.charts and "accuracy" not in before.charts:
             self.tabs.setCurrentIndex(list(_TABS).index("Stages"))
         if state.charts.get("comparison") not in (None, before.charts.get("comparison")):
             self.tabs.setCurrentIndex(list(_TABS).index("Compare"))
         if state.gallery and state.gallery is not before.gallery:
             GalleryDialog(self.window(), state.gallery, self._theme.px(_THUMBNAIL)).open()
+        return self.tabs.currentIndex() != shown
