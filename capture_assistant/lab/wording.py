@@ -75,7 +75,7 @@ def item_details(item: Item, blind: bool) -> str:
         "Model": verdict,
         "Subject": item.subject,
         "Note": item.note,
-        "Taken": ", ".join(filter(None, [when, item.operator, item.camera or "imported"])),
+        "Taken" if item.camera else "Imported": ", ".join(filter(None, [when, item.operator, item.camera])),
     }
     return "\n".join(f"{name}: {text}" for name, text in facts.items() if text)
 

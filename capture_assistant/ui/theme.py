@@ -133,7 +133,7 @@ class Theme:
             QPushButton#primary {{ font-size: {px(21)}px; padding: {px(10)}px; }}
             QPushButton#fact {{ text-align: left; }}
             QPushButton#mode {{ font-weight: bold; }}
-            QPushButton:disabled, QPushButton#primary:disabled, QPushButton#strong:disabled {{
+            QPushButton:disabled, QPushButton#primary:disabled, QPushButton#strong:disabled, QComboBox:disabled {{
                 background: transparent; color: {c.muted}; border: 1px dashed {c.line};
             }}
             QFrame#banner {{

@@ -49,7 +49,7 @@ _OWN_RIG = (
 )
 _NO_RIG = (
     "The project has no rig of its own, so this one stands in. "
-    "Import some captures with your rig's settings, and you can map its levels here."
+    "Describe yours on the Setup page, and you can map its levels here."
 )
 
 
