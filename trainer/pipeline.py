@@ -78,7 +78,10 @@ def fit_model(
     with one_thread_per_fit():
         backbone, learned = _learn(folder, dataset, options, watch, start)
         trained = fit_policy(learned, options, watch)
-    choices = learned.choices | {"grey": float(backbone.spec.preprocessing.grey)}
+    choices = learned.choices | {
+        "grey": float(backbone.spec.preprocessing.grey),
+        "mixing": float(learned.tables.calibration.mixing is not None),
+    }
     manifest = Manifest(
         labels=dataset.labels,
         rig=dataset.rig,

@@ -35,12 +35,16 @@ class Tables:
     def to_tensors(self) -> Tensors:
         calibration = self.calibration
         numbers = {"log_prior": calibration.log_prior, "log_trust": calibration.log_trust, "expected": self.expected}
+        if calibration.mixing is not None:
+            numbers["mixing"] = calibration.mixing
         tensors: Tensors = {f"policy.{name}": np.ascontiguousarray(each, np.float32) for name, each in numbers.items()}
         return tensors | {"policy.advisable": self.advisable}
 
     @classmethod
     def from_tensors(cls, tensors: Tensors) -> Tables:
-        calibration = Calibration(tensors["policy.log_prior"], tensors["policy.log_trust"])
+        calibration = Calibration(
+            tensors["policy.log_prior"], tensors["policy.log_trust"], tensors.get("policy.mixing")
+        )
         return cls(calibration, tensors["policy.expected"], tensors["policy.advisable"])
 
 

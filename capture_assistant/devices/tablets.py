@@ -1,8 +1,8 @@
 """A small renderer of tablets, in which each defect needs its own setting to be seen.
 
-A crack is relief, so it shows under the raking side lamp and from near by. A stain absorbs blue, so it shows under
-the white top lamp and fades under the two yellow ones. A chip is in the tablet's wall, so it shows when the tablet is
-tilted and its rim is in the picture.
+A crack is relief, so it shows under the raking side lamp, faintly in the room's light, and not under the top lamp. A
+stain absorbs blue, so it shows only under that white lamp. No setting shows a trace of both.
+A chip is in the tablet's wall, so it shows when the tablet is tilted and its rim is in the picture.
 """
 
 from __future__ import annotations
@@ -45,14 +45,15 @@ RIG = Rig(
 class _Lamp:
     colour: tuple[float, float, float]
     relief: float  # how strongly slopes are shaded
+    crack: float  # how dark a crack's shadow is
     stain: float  # how much of a stain's contrast survives this light
     noise: float  # grey levels; dim light needs more gain
 
 
 _LAMPS = {
-    "room": _Lamp((0.62, 0.57, 0.47), relief=0.24, stain=0.26, noise=6.0),
-    "top": _Lamp((0.98, 0.99, 1.0), relief=0.07, stain=1.0, noise=2.0),
-    "side": _Lamp((0.98, 0.84, 0.62), relief=1.0, stain=0.10, noise=3.0),
+    "room": _Lamp((0.62, 0.57, 0.47), relief=0.24, crack=0.24, stain=0.0, noise=6.0),
+    "top": _Lamp((0.98, 0.99, 1.0), relief=0.07, crack=0.0, stain=1.0, noise=2.0),
+    "side": _Lamp((0.98, 0.84, 0.62), relief=1.0, crack=1.0, stain=0.0, noise=3.0),
 }
 _RADIUS = {"far": 0.38, "normal": 0.72, "close": 1.3}  # in half picture sides
 _LENS_BLUR = 0.009  # in half picture sides
@@ -118,7 +119,7 @@ def _face(
     shade = 1 - bevel * (0.06 + 0.3 * lamp.relief * u.clip(-1, 1)) - score * (0.05 + 0.2 * lamp.relief)
     shade += (0.006 + 0.014 * lamp.relief) * _blotches(u, v, 40, rng)
     if tablet.label == "cracked":
-        shade -= _crack(u, v, turn, blur, rng) * severity * 0.62 * lamp.relief
+        shade -= _crack(u, v, turn, blur, rng) * severity * 0.62 * lamp.crack
     # Every tablet is a little mottled, so a faint patch alone proves nothing.
     yellow = 0.011 * _blotches(u, v, 6, rng)
     if tablet.label == "stained":

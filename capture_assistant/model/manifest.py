@@ -11,7 +11,7 @@ from capture_assistant.model.backbone import BackboneSpec, Record
 from capture_assistant.rig import Rig
 
 FORMAT = "capture-assistant-model"
-VERSION = 2  # it only adds to 1: every new field's default is what a model of version 1 did
+VERSION = 3  # each only adds to the one before: a new field's default is what older models did
 ASSURANCE = 0.9  # the probability with which a guaranteed error rate holds
 
 PolicyName = Literal["auto", "paper"]

@@ -34,6 +34,10 @@ def test_each_defect_needs_its_own_setting():
     assert visibility("cracked", lighting="side", zoom="close") > 2 * visibility("cracked", lighting="side", zoom="far")
 
 
+def test_no_setting_shows_every_defect():
+    assert all(min(visibility(label, **each) for label in ("cracked", "stained")) == 0 for each in tablets.RIG.settings)
+
+
 def test_the_bench_is_live_and_shows_every_label_in_turn():
     bench = VirtualBench(96)
     assert not np.array_equal(bench.read(HOME).picture, bench.read(HOME).picture)

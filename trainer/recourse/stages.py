@@ -20,6 +20,7 @@ from trainer.evaluation.watch import Watch
 from trainer.recourse import recommender
 from trainer.recourse.acceptance import fit_acceptance
 from trainer.recourse.calibration import Bundles, confidence_in_truth, fit_calibration, fit_fusion
+from trainer.recourse.mixing import with_mixing
 from trainer.recourse.trigger import fit_trigger
 
 
@@ -46,6 +47,7 @@ class Trained:
 def fit_tables(dataset: Dataset, logits: Floats, *, published: bool) -> tuple[Tables, Floats]:
     """Also each capture's calibrated confidence in its true label."""
     calibration = fit_calibration(logits, dataset, by_level=not published and can_choose(dataset.groups))
+    calibration = calibration if published else with_mixing(calibration, logits, dataset)
     confidences = confidence_in_truth(calibration, logits, dataset)
     table_of = recommender.mean_confidences if published else recommender.smoothed_confidences
     return Tables(calibration, table_of(dataset, confidences), recommender.advisable_settings(dataset)), confidences

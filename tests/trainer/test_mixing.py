@@ -1,0 +1,30 @@
+import numpy as np
+
+from capture_assistant.advice.policy import Tables
+from tests.trainer.tiny_problems import dataset_of
+from trainer.recourse.calibration import fit_calibration
+from trainer.recourse.mixing import with_mixing
+
+DATASET = dataset_of([(n, n % 3, lamp) for n in range(150) for lamp in "ab"])
+
+
+def calibrated(signal):
+    logits = signal + np.random.default_rng(0).normal(size=signal.shape)
+    return with_mixing(fit_calibration(logits, DATASET), logits, DATASET)
+
+
+def test_a_lamp_that_hides_a_label_says_little_about_it():
+    shows = DATASET.targets == 1 + DATASET.setting_indices  # lamp a shows label 1, and lamp b label 2
+    hidden, signal = 2 - DATASET.setting_indices, np.zeros((len(DATASET), 3))
+    signal[np.arange(len(DATASET)), 1 + DATASET.setting_indices] = np.where(shows, 3, -3)
+    signal[np.arange(len(DATASET)), hidden] = np.random.default_rng(1).normal(0, 2, len(DATASET))
+    stored = Tables(calibrated(signal), np.zeros((3, 3)), np.ones(3, bool)).to_tensors()
+    calibration, lamp_a = Tables.from_tensors(stored).calibration, DATASET.setting_codes.reachable[0]
+
+    fluke, real = (calibration.evidence(np.array(logits), lamp_a) for logits in ([0.0, -3, 2], [0.0, 2, 0]))
+    assert abs(fluke[2] - fluke[0]) < 0.5
+    assert real[1] - real[0] > 2
+
+
+def test_where_every_lamp_shows_the_same_there_are_no_tables():
+    assert calibrated(2 * np.eye(3)[DATASET.targets]).mixing is None
