@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import multiprocessing
 import sys
 from dataclasses import asdict
 from pathlib import Path
@@ -13,11 +14,13 @@ import typer
 from capture_assistant import __version__
 from capture_assistant.advice.advisor import Advisor
 from capture_assistant.advice.verdict import Verdict, percent
+from capture_assistant.devices import sources
 from capture_assistant.devices.bench import FIRST_FREE_SERIES
 from capture_assistant.devices.bench_folder import render_folder
 from capture_assistant.errors import CaptureAssistantError, SettingError, cause
 from capture_assistant.jobs.events import Progress
 from capture_assistant.jobs.terminal import new_program, progress_bars, run_program
+from capture_assistant.media import contents
 from capture_assistant.model.engine import EngineChoice
 from capture_assistant.project.exporting import export_project
 from capture_assistant.project.importing import import_folder
@@ -44,15 +47,19 @@ def open_window(
     ] = None,
     model: Annotated[Path | None, typer.Option(help="A model file to activate. It creates PROJECT if need be.")] = None,
     engine: Engine = "auto",
+    microphone: Annotated[str | None, typer.Option(help="For sound: its name, virtual, or replay[:FOLDER].")] = None,
+    sound_demo: Annotated[bool, typer.Option("--sound-demo", help="Open the demo of spoken words.")] = False,
 ) -> None:
     """Open the window."""
+    folder = project or (opening.demo_folder("sound") if sound_demo else opening.default_folder())
+    if microphone:
+        is_named = microphone != sources.VIRTUAL and microphone.partition(":")[0] != sources.REPLAY
+        camera = f"{sources.MICROPHONE}{microphone}" if is_named else microphone
     try:
         from capture_assistant.ui.app import run_window
     except ImportError as error:
         raise CaptureAssistantError(f"Qt cannot be loaded: {cause(error)}.") from error
-    raise typer.Exit(
-        run_window(lambda: opening.open_station(project or opening.default_folder(), camera, model, engine))
-    )
+    raise typer.Exit(run_window(lambda: opening.open_station(folder, camera, model, engine)))
 
 
 @program.command("import")
@@ -81,14 +88,15 @@ def export_captures(
 @program.command()
 def advise(
     model: Annotated[Path, typer.Argument(help="The model file.")],
-    file: Annotated[Path, typer.Argument(help="The picture.")],
+    file: Annotated[Path, typer.Argument(help="The picture or recording.")],
     setting: Annotated[list[str] | None, typer.Option(metavar="AXIS=LEVEL", help="Once for each axis.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the verdict's fields as JSON.")] = False,
     engine: Engine = "auto",
 ) -> None:
-    """Judge one picture as the first shot of a case."""
+    """Judge one capture as the first shot of a case."""
     levels = parse_setting(setting or [])
-    verdict = Advisor.load(model, engine).new_case().add(file, levels)
+    advisor = Advisor.load(model, engine)
+    verdict = advisor.new_case().add(contents.read(file, advisor.media), levels)
     print(json.dumps(asdict(verdict)) if as_json else describe_verdict(verdict))
 
 
@@ -96,13 +104,21 @@ def advise(
 def bench(
     folder: Annotated[Path, typer.Argument(help="A new or empty folder.")],
     specimens: Annotated[int, typer.Option(min=1)] = 80,
-    captures: Annotated[int, typer.Option(min=1, max=18, help="Of each tablet, under different settings.")] = 6,
-    seed: Annotated[int, typer.Option(min=0, help="Each seed gives other tablets.")] = 0,
+    captures: Annotated[int, typer.Option(min=1, max=18, help="Of each specimen, under different settings.")] = 6,
+    seed: Annotated[int, typer.Option(min=0, help="Each seed gives other specimens.")] = 0,
+    sound: Annotated[
+        bool, typer.Option("--sound", help="Words from the virtual microphone, in place of tablets.")
+    ] = False,
 ) -> None:
     """Write an import folder of simulated tablets from the virtual bench."""
     with progress_bars() as report:
         count = render_folder(
-            folder, specimens, captures, FIRST_FREE_SERIES + seed, lambda *n: report(Progress("Rendering", *n))
+            folder,
+            specimens,
+            captures,
+            FIRST_FREE_SERIES + seed,
+            lambda *n: report(Progress("Rendering", *n)),
+            "sound" if sound else "picture",
         )
     print(f"Wrote {counted(count, 'simulated capture')} to {folder}.")
 
@@ -133,6 +149,7 @@ def describe_verdict(verdict: Verdict) -> str:
 
 
 def main() -> None:
+    multiprocessing.freeze_support()  # in a frozen build, the microphone's process starts here too
     arguments = sys.argv[1:]
     if arguments == ["--version"]:
         print(__version__)

@@ -18,8 +18,9 @@ ThemeName = Literal["system", "light", "dark"]
 _PACKAGE = Path(__file__).resolve().parent
 # A wheel holds the assets inside the package, and a checkout beside it.
 ASSETS = _PACKAGE / "assets" if (_PACKAGE / "assets").is_dir() else _PACKAGE.parent / "assets"
-DEMO_MODEL = ASSETS / "demo" / "tablets.model"
+DEMO_MODEL, SOUND_DEMO_MODEL = ASSETS / "demo" / "tablets.model", ASSETS / "demo" / "words.model"
 TINY_BACKBONE = ASSETS / "backbones" / "tiny.safetensors"
+TINY_SOUND_BACKBONE = ASSETS / "backbones" / "tiny-sound.safetensors"
 _CHANGING = threading.Lock()
 
 
@@ -44,6 +45,7 @@ class Preferences(BaseModel):
     speech: bool = False
     sounds: bool = True
     automatic_capture: bool = False
+    starts_on_voice: bool = False
     reads_codes: bool = True  # in the camera's picture
 
     @classmethod

@@ -24,7 +24,7 @@ class ProjectError(CaptureAssistantError):
 
 
 class DeviceError(CaptureAssistantError):
-    """A camera cannot be opened or read."""
+    """A camera or a microphone cannot be opened or read."""
 
 
 class TrainingError(CaptureAssistantError):

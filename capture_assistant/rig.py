@@ -5,12 +5,14 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, GetCoreSchemaHandler, model_validator
 from pydantic_core import CoreSchema, core_schema
 
 from capture_assistant.errors import SettingError
+
+Media = Literal["picture", "sound"]  # what a rig captures
 
 MOST_SETTINGS = 10_000
 _STEPS = {2: "two", 3: "three", 4: "four", 5: "five"}

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from capture_assistant.rig import Axis, Rig, Setting
+from capture_assistant.rig import Axis, Media, Rig, Setting
 
 ControlName = Literal["zoom", "exposure", "gain", "focus", "white balance", "brightness"]
 PhotoPath = Annotated[str, Field(pattern=r"^photos/[0-9a-f]+\.png$")]
@@ -66,6 +66,7 @@ class Region(Described):
 
 
 class Setup(Described):
+    media: Media = "picture"  # fixed by the project's first capture
     labels: tuple[str, ...] = ()  # those on offer, beside any that a specimen already has
     bindings: dict[str, dict[str, Binding]] = {}  # by axis, then by level; a level without one is the operator's
     photos: dict[str, dict[str, PhotoPath]] = {}  # likewise: a reference photo's path in the project

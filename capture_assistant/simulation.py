@@ -2,49 +2,87 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Literal
 
 from capture_assistant.errors import TrainingError
-from capture_assistant.rig import Axis, Rig, Setting
+from capture_assistant.rig import Axis, Media, Rig, Setting, join_words
 
-Look = Literal["unchanged", "far", "close", "dim", "bright", "low-contrast", "high-contrast"]
+PictureLook = Literal["far", "close", "dim", "bright", "low-contrast", "high-contrast"]
+SoundLook = Literal["slow", "fast", "low-pitch", "high-pitch", "noisy", "very-noisy"]
+Look = Literal["unchanged", PictureLook, SoundLook]
 Looks = dict[str, dict[str, Look]]  # by axis, then by level
 
-_AXES = (
-    Axis(name="zoom", levels=("far", "normal", "close"), ordered=True, up="zoom in", down="zoom out"),
-    Axis(
-        name="illumination",
-        levels=("dim", "normal", "bright"),
-        ordered=True,
-        up="turn the light up",
-        down="turn the light down",
+
+@dataclass(frozen=True)
+class Simulation:
+    """The rig that stands in for a project without axes, and how each of its levels is made."""
+
+    rig: Rig
+    looks: Looks
+
+    @classmethod
+    def of(cls, looks: Looks, moves: dict[str, tuple[str, str]], *combined: dict[str, str]) -> Simulation:
+        """Its settings are the unchanged one, each single change from it, and a few combined changes."""
+        axes = tuple(
+            Axis(name=name, levels=tuple(looks[name]), ordered=True, up=up, down=down)
+            for name, (up, down) in moves.items()
+        )
+        home = {axis: level for axis in looks for level, look in looks[axis].items() if look == "unchanged"}
+        single = ({axis: level} for axis in looks for level in looks[axis] if level != home[axis])
+        return cls(Rig(axes=axes, settings=tuple(Setting(home | each) for each in ({}, *single, *combined))), looks)
+
+    @property
+    def offered(self) -> list[Look]:
+        return list(dict.fromkeys(["unchanged", *(look for levels in self.looks.values() for look in levels.values())]))
+
+    def __str__(self) -> str:
+        return join_words(self.rig.names)
+
+
+# The axes that RecourseNet's authors simulate, on skin and on speech.
+SIMULATIONS: dict[Media, Simulation] = {
+    "picture": Simulation.of(
+        {
+            "zoom": {"far": "far", "normal": "unchanged", "close": "close"},
+            "illumination": {"dim": "dim", "normal": "unchanged", "bright": "bright"},
+            "contrast": {"low": "low-contrast", "normal": "unchanged", "high": "high-contrast"},
+        },
+        {
+            "zoom": ("zoom in", "zoom out"),
+            "illumination": ("turn the light up", "turn the light down"),
+            "contrast": ("raise the contrast", "lower the contrast"),
+        },
+        {"zoom": "far", "illumination": "dim"},
+        {"zoom": "close", "contrast": "low"},
     ),
-    Axis(
-        name="contrast",
-        levels=("low", "normal", "high"),
-        ordered=True,
-        up="raise the contrast",
-        down="lower the contrast",
+    "sound": Simulation.of(
+        {
+            "pitch": {"low": "low-pitch", "normal": "unchanged", "high": "high-pitch"},
+            "speed": {"slow": "slow", "normal": "unchanged", "fast": "fast"},
+            "noise": {"quiet": "unchanged", "noisy": "noisy", "very noisy": "very-noisy"},
+        },
+        {
+            "pitch": ("use a higher voice", "use a deeper voice"),
+            "speed": ("speak faster", "speak more slowly"),
+            "noise": ("let in more noise", "find a quieter spot"),
+        },
+        {"speed": "fast", "noise": "noisy"},
+        {"pitch": "high", "noise": "very noisy"},
     ),
-)
-_CHANGES = (
-    {},
-    *({axis.name: level} for axis in _AXES for level in axis.levels if level != "normal"),
-    {"zoom": "far", "illumination": "dim"},
-    {"zoom": "close", "contrast": "low"},
-)
-# For a project without axes. Nine settings of these axes are what RecourseNet's authors simulate on skin.
-RIG = Rig(axes=_AXES, settings=tuple(Setting({axis.name: "normal" for axis in _AXES} | each) for each in _CHANGES))
-_LOOKS: Looks = {
-    "zoom": {"far": "far", "normal": "unchanged", "close": "close"},
-    "illumination": {"dim": "dim", "normal": "unchanged", "bright": "bright"},
-    "contrast": {"low": "low-contrast", "normal": "unchanged", "high": "high-contrast"},
 }
 
 
-def looks_for(rig: Rig, chosen: Looks) -> Looks:
+def is_simulated(rig: Rig) -> bool:
+    return any(rig == each.rig for each in SIMULATIONS.values())
+
+
+def looks_for(rig: Rig, chosen: Looks, media: Media) -> Looks:
     """The researcher's, or else those that the simulated rig's own levels have."""
-    return chosen or (_LOOKS if _pairs(rig) >= _pairs(RIG) else {})
+    usual = SIMULATIONS[media]
+    if strays := {look for levels in chosen.values() for look in levels.values()} - set(usual.offered):
+        raise TrainingError(f"A {media} cannot be made '{min(strays)}'; its looks are {join_words(usual.offered)}.")
+    return chosen or (usual.looks if _pairs(rig) >= _pairs(usual.rig) else {})
 
 
 def simulated_settings(rig: Rig, looks: Looks) -> dict[Setting, tuple[Look, ...]]:
@@ -65,9 +103,9 @@ def simulated_settings(rig: Rig, looks: Looks) -> dict[Setting, tuple[Look, ...]
     return settings
 
 
-def usual_looks(setting: Setting) -> tuple[Look, ...] | None:
+def usual_looks(setting: Setting, media: Media) -> tuple[Look, ...] | None:
     """None for a setting that is not the simulated rig's."""
-    return simulated_settings(RIG, _LOOKS).get(setting)
+    return simulated_settings(SIMULATIONS[media].rig, SIMULATIONS[media].looks).get(setting)
 
 
 def _pairs(rig: Rig) -> set[tuple[str, str]]:

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from capture_assistant import Advisor
-from capture_assistant.config import DEMO_MODEL
+from capture_assistant.config import DEMO_MODEL, SOUND_DEMO_MODEL
 from capture_assistant.devices.bench import FIRST_FREE_SERIES
 from capture_assistant.devices.bench_folder import render_folder
 from capture_assistant.model.file import read_model
@@ -44,6 +44,18 @@ def demo_model():
 @pytest.fixture(scope="session")
 def advisor():
     return Advisor.load(DEMO_MODEL, engine="cpu")
+
+
+@pytest.fixture(scope="session")
+def listening_advisor():
+    return Advisor.load(SOUND_DEMO_MODEL, engine="cpu")
+
+
+@pytest.fixture(scope="session")
+def words_folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("words") / "words"
+    render_folder(folder, specimens=32, captures=4, series=FIRST_FREE_SERIES, media="sound")
+    return folder
 
 
 @pytest.fixture(scope="session")

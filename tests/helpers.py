@@ -11,17 +11,23 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from capture_assistant.devices import tablets
+from capture_assistant.devices import tablets, words
 from capture_assistant.rig import Setting
 
 ROOT = Path(__file__).resolve().parents[1]
 UNSEEN_SERIES = 99
+CLEAR = {"speed": "slow", "distance": "near", "room": "quiet"}
 
 
 def tablet_picture(label, setting, number=0):
     setting = Setting(setting)
     light = tablets.render(tablets.Tablet(label, UNSEEN_SERIES * 1_000_003 + number), setting, 192)
     return tablets.expose(light, setting, np.random.default_rng(number))
+
+
+def spoken_word(label, setting, number=0):
+    word = words.Word(label, UNSEEN_SERIES * 1_000_003 + number)
+    return words.recording(word, Setting(setting), np.random.default_rng(number)), 16_000
 
 
 def write_picture(path, seed=0, size=24):

@@ -1,9 +1,11 @@
-"""The default backbone on real photographs of specimens that it did not train on."""
+"""The default backbones on real photographs and recordings of specimens that it did not train on."""
 
 import shutil
 
 import numpy as np
 import pytest
+import soundfile
+import soxr
 
 from capture_assistant import Advisor
 from capture_assistant.jobs.events import ignore
@@ -48,3 +50,38 @@ def test_a_model_of_objects_accepts_no_noise_and_no_skin(objects, public_data):
     frames = [rng.normal(128, spread, (160, 160, 3)).clip(0, 255).astype(np.uint8) for spread in (0, 10, 80)]
     for capture in [*frames, *sorted(public_data.glob("ham10000/*/*.jpg"))[::16]]:
         assert advisor.new_case().add(capture, advisor.settings[0]).status != "accept"
+
+
+@pytest.fixture(scope="module")
+def digits(public_data, tmp_path_factory):
+    """A model of four speakers, and clips of two others."""
+    scratch, source = tmp_path_factory.mktemp("fsdd"), public_data / "fsdd"
+    unseen = [row for row in read_rows(source) if row["subject"] in ("george", "theo")]
+    seen = [row for row in read_rows(source) if row not in unseen]
+    import_folder(scratch / "project", copy_rows(source, seen[::2], scratch / "seen"))
+    advisor = Advisor(train(scratch / "project", Options(), Watch())[0])
+    return advisor, [(row["label"], *soundfile.read(source / row["file_name"])) for row in unseen[::4]]
+
+
+def test_unseen_speakers_get_the_same_verdict_at_every_rate(digits):
+    advisor, clips = digits
+    right = 0
+    for label, samples, rate in clips:
+        monos = [(soxr.resample(samples, rate, other), other) for other in (16_000, 44_100, 48_000)]
+        captures = [*monos, *((np.c_[mono, mono], other) for mono, other in monos)]
+        verdicts = [advisor.new_case().add(each, advisor.settings[0]) for each in captures]
+        assert len({each.label for each in verdicts}) == 1
+        assert np.ptp([each.confidence for each in verdicts]) < 0.05
+        right += verdicts[0].label == label
+    assert right > 0.9 * len(clips)
+
+
+def test_silence_and_real_rooms_are_never_accepted_as_a_word(digits, public_data):
+    advisor, rng = digits[0], np.random.default_rng(0)
+    for room in [np.zeros(320_000), *(soundfile.read(path)[0] for path in sorted(public_data.glob("noise/*.flac")))]:
+        for _ in range(20):
+            case, setting = advisor.new_case(), advisor.settings[rng.integers(len(advisor.settings))]
+            while setting:
+                verdict = case.add((room[rng.integers(270_000) :][: rng.integers(8000, 48_000)], 16_000), setting)
+                setting = verdict.retake
+            assert verdict.status == "review"

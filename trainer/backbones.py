@@ -13,9 +13,12 @@ import torch
 from safetensors import SafetensorError
 from torch import Tensor
 
-from capture_assistant.config import TINY_BACKBONE
+from capture_assistant.config import TINY_BACKBONE, TINY_SOUND_BACKBONE
 from capture_assistant.errors import TrainingError, cause
-from capture_assistant.model.backbone import Backbone, BackboneSpec, Preprocessing, ResNetSpec, VitSpec
+from capture_assistant.media.contents import MEDIA
+from capture_assistant.model.backbone import Backbone, BackboneSpec, ResNetSpec, VitSpec, WhisperSpec
+from capture_assistant.model.preprocessing import Listening, Preprocessing
+from capture_assistant.rig import Media
 
 TINY = BackboneSpec(
     name="tiny",
@@ -23,17 +26,33 @@ TINY = BackboneSpec(
     network=ResNetSpec(widths=(16, 32, 64, 96), blocks=(1, 1, 1, 1), peaks=True),
 )
 
+TINY_SOUND = BackboneSpec(
+    name="tiny",
+    preprocessing=Listening(bands=40),
+    network=ResNetSpec(widths=(16, 32, 64), blocks=(1, 1, 1), peaks=True),
+)
+
+_TINY = {"picture": (TINY, TINY_BACKBONE), "sound": (TINY_SOUND, TINY_SOUND_BACKBONE)}
 _FILES = ("config.json", "model.safetensors")
 _PATCHES_ACROSS = 12
 _RESNET_SIZE = 160  # pixels
 _RESNET_BLOCKS = {"resnet18": (2, 2, 2, 2), "resnet34": (3, 4, 6, 3)}
+_WHISPER_SILENCE = 100  # frames
+_WHISPER_NAMES = {
+    "norm1": "self_attn_layer_norm",
+    "norm2": "final_layer_norm",
+    "out": "self_attn.out_proj",
+    "fc1": "fc1",
+    "fc2": "fc2",
+}
 _BLOCK_NAMES = {"norm1": "norm1", "norm2": "norm2", "out": "attention.output.dense", "fc1": "mlp.fc1", "fc2": "mlp.fc2"}
 
 
-def load_backbone(name: str) -> Backbone:
+def load_backbone(name: str, media: Media = "picture") -> Backbone:
     """The name is ``tiny``, a folder, or a model on the hub. Nothing stands in for one that cannot be had."""
     if name == TINY.name:
-        return Backbone(TINY, TINY_BACKBONE.read_bytes())
+        spec, path = _TINY[media]
+        return Backbone(spec, path.read_bytes())
     folder = Path(name)
     if folder.is_dir():
         config_file, weights_file = (folder / file for file in _FILES)
@@ -42,12 +61,16 @@ def load_backbone(name: str) -> Backbone:
         config_file, weights_file = (_download(name, file) for file in _FILES)
     try:
         config = json.loads(config_file.read_bytes())
-        convert = _from_dinov2 if config.get("model_type") == "dinov2" else _from_resnet
+        convert = {"dinov2": _from_dinov2, "whisper": _from_whisper}.get(config.get("model_type"), _from_resnet)
         spec, weights = convert(name, config, safetensors.torch.load_file(weights_file))
     except FileNotFoundError as error:
         raise TrainingError(f"The backbone folder {folder} must hold {_FILES[0]} and {_FILES[1]}.") from error
     except (ValueError, KeyError, AttributeError, RuntimeError, SafetensorError) as error:
         raise TrainingError(f"The backbone '{name}' is damaged or incomplete: {cause(error)}.") from error
+    if (own := spec.preprocessing.media) != media:
+        raise TrainingError(
+            f"The backbone '{name}' is for {MEDIA[own].noun}s, but the project holds {MEDIA[media].noun}s."
+        )
     return Backbone.from_weights(spec, {key: values.float().numpy() for key, values in weights.items()})
 
 
@@ -76,8 +99,7 @@ def _from_dinov2(
         width=width,
         hidden=int(width * config["mlp_ratio"]),
         heads=config["num_attention_heads"],
-        # Earlier blocks still hold the colour and texture that the last has learned to ignore, and cost nothing more.
-        taps=tuple(sorted({max(1, depth * quarter // 4) for quarter in (1, 2, 3, 4)})),
+        taps=_taps(depth),
         epsilon=config["layer_norm_eps"],
     )
     weights = {"positions": _positions(source)}
@@ -103,12 +125,45 @@ def _positions(source: dict[str, Tensor]) -> Tensor:
     return torch.cat([table[:, :1] + source["embeddings.cls_token"], grid.flatten(2).transpose(1, 2)], 1)
 
 
+def _from_whisper(
+    name: str, config: dict[str, Any], source: dict[str, Tensor]
+) -> tuple[BackboneSpec, dict[str, Tensor]]:
+    source = {key.removeprefix("model.").removeprefix("encoder."): values for key, values in source.items()}
+    depth, width = config["encoder_layers"], config["d_model"]
+    network = WhisperSpec(
+        width=width,
+        hidden=config["encoder_ffn_dim"],
+        heads=config["encoder_attention_heads"],
+        taps=_taps(depth),
+        epsilon=1e-5,
+        silence=_WHISPER_SILENCE,
+    )
+    weights = {"positions": source["embed_positions.weight"][None]}
+    layers = {"conv1": "conv1", "conv2": "conv2", "norm": "layer_norm"}
+    for index in range(depth):
+        ours, theirs = f"blocks.{index}", f"layers.{index}"
+        layers |= {f"{ours}.{new}": f"{theirs}.{old}" for new, old in _WHISPER_NAMES.items()}
+        weights |= {f"{ours}.gain{n}": torch.ones(width) for n in (1, 2)}
+        source[f"{theirs}.self_attn.k_proj.bias"] = torch.zeros(width)  # it has none
+        for part in ("weight", "bias"):
+            weights[f"{ours}.qkv.{part}"] = torch.cat(
+                [source[f"{theirs}.self_attn.{role}_proj.{part}"] for role in "qkv"]
+            )
+    weights |= {f"{new}.{part}": source[f"{old}.{part}"] for new, old in layers.items() for part in ("weight", "bias")}
+    return BackboneSpec(name=name, preprocessing=Listening(bands=config["num_mel_bins"]), network=network), weights
+
+
+def _taps(depth: int) -> tuple[int, ...]:
+    """Earlier blocks still hold the colour, texture or timbre that the last ignores, at no further cost."""
+    return tuple(sorted({max(1, depth * quarter // 4) for quarter in (1, 2, 3, 4)}))
+
+
 def _from_resnet(
     name: str, config: dict[str, Any], source: dict[str, Tensor]
 ) -> tuple[BackboneSpec, dict[str, Tensor]]:
     if config.get("architecture") not in _RESNET_BLOCKS:
         raise TrainingError(
-            f"The backbone '{name}' is of a kind that is not supported; use DINOv2, or timm's ResNet-18 or 34."
+            f"The backbone '{name}' is of a kind that is not supported; use DINOv2, Whisper, or timm's ResNet-18 or 34."
         )
     network = ResNetSpec(widths=(64, 128, 256, 512), blocks=_RESNET_BLOCKS[config["architecture"]])
     trained = config["pretrained_cfg"]

@@ -15,7 +15,7 @@ from pydantic import ValidationError
 
 from capture_assistant.errors import TrainingError, cause
 from capture_assistant.jobs.launcher import can_train
-from capture_assistant.jobs.options import DEFAULT_BACKBONE, EPOCHS, Colour, Options, Recipe
+from capture_assistant.jobs.options import DEFAULT_BACKBONES, EPOCHS, Colour, Options, Recipe
 from capture_assistant.jobs.runs import caveats, describe_promise
 from capture_assistant.jobs.terminal import new_program, progress_bars, run_program
 from capture_assistant.model.engine import EngineChoice
@@ -30,6 +30,7 @@ reproduce = new_program("Run a paper's experiments.")
 program.add_typer(reproduce, name="reproduce")
 
 _USUAL_EPOCHS = ", ".join(f"{count} for {recipe}" for recipe, count in EPOCHS.items())
+_USUAL_BACKBONES = ", or ".join(DEFAULT_BACKBONES.values())
 _LOOKS = f"{', '.join(get_args(Look)[:-1])} or {get_args(Look)[-1]}"
 
 Device = Annotated[EngineChoice, typer.Option(help="Where the backbone runs.")]
@@ -47,7 +48,9 @@ def train(
         typer.Option(help="quick: heads on a frozen backbone. finetune: its last blocks too. scratch: the paper's."),
     ] = "quick",
     epochs: Annotated[int | None, typer.Option(help=f"Passes over the captures. [default: {_USUAL_EPOCHS}]")] = None,
-    backbone: Annotated[str, typer.Option(help="A Hugging Face name, a folder, or tiny.")] = DEFAULT_BACKBONE,
+    backbone: Annotated[
+        str | None, typer.Option(help=f"A Hugging Face name, a folder, or tiny. [default: {_USUAL_BACKBONES}]")
+    ] = None,
     policy: Annotated[PolicyName, typer.Option(help="paper: one retake, which replaces the first shot.")] = "auto",
     device: Device = "auto",
     colour: Annotated[Colour, typer.Option(help="Show it to the network. auto: small projects try.")] = "auto",

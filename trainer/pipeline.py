@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import uuid
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -15,12 +16,15 @@ from capture_assistant.model.backbone import Backbone
 from capture_assistant.model.engine import make_check, open_engine
 from capture_assistant.model.file import Model
 from capture_assistant.model.manifest import Manifest, Provenance
+from capture_assistant.model.preprocessing import Listening
 from capture_assistant.project.project import Project
 from capture_assistant.rig import join_words
 from trainer.backbones import load_backbone
+from trainer.data.backgrounds import backgrounds_of
 from trainer.data.dataset import Dataset
 from trainer.data.duplicates import twins_in, with_twins
 from trainer.data.features import features_of
+from trainer.data.listening import suited_to
 from trainer.data.simulating import with_simulated_settings
 from trainer.evaluation.baselines import curves
 from trainer.evaluation.breakdowns import breakdowns
@@ -44,6 +48,7 @@ def train(folder: Path, options: Options, watch: Watch) -> tuple[Model, Run]:
     dataset.require_trainable()
     _require_known_labels(dataset, options)
 
+    options = options.model_copy(update={"backbone": options.backbone_for(dataset.media)})
     model, trained = fit_model(project.folder, dataset, options, watch)
     _plot(trained, options, watch)
     test_set = with_simulated_settings(test_set, options)
@@ -82,7 +87,10 @@ def fit_model(
         "grey": float(backbone.spec.preprocessing.grey),
         "mixing": float(learned.tables.calibration.mixing is not None),
     }
+    if isinstance(backbone.spec.preprocessing, Listening):
+        choices["seconds"] = backbone.spec.preprocessing.seconds
     manifest = Manifest(
+        media=dataset.media,
         labels=dataset.labels,
         rig=dataset.rig,
         backbone=backbone.spec,
@@ -93,7 +101,7 @@ def fit_model(
         training=_provenance(dataset, options, choices),
     )
     heads = learned.heads.to_tensors() | trained.policy.tables.to_tensors()
-    check = make_check(open_engine(backbone, options.device), backbone.size)
+    check = make_check(open_engine(backbone, options.device), backbone.shape)
     return Model.assemble(manifest, backbone, heads, check), trained
 
 
@@ -101,15 +109,19 @@ def _learn(
     folder: Path, dataset: Dataset, options: Options, watch: Watch, start: Backbone | None
 ) -> tuple[Backbone, Learned]:
     if options.recipe == "scratch":
-        return recipes.scratch(folder, dataset, recipes.SCRATCH.seeing(grey=options.colour == "off"), options, watch)
+        spec = suited_to(dataset, recipes.SCRATCH[dataset.media], watch.report).seeing(grey=options.colour == "off")
+        return recipes.scratch(folder, dataset, spec, options, watch)
     watch.report(Progress("Loading the backbone", 0, 1))
-    backbone = start or load_backbone(options.backbone)
+    backbone = start or load_backbone(options.backbone_for(dataset.media), dataset.media)
     watch.report(Progress("Loading the backbone", 1, 1))
+    backbone = replace(backbone, spec=suited_to(dataset, backbone.spec, watch.report))
     backbone = with_colour_chosen(backbone, dataset, folder, options, watch.report)
     if options.recipe == "finetune":
         return recipes.finetune(folder, dataset, backbone, options, watch)
-    features = features_of(dataset.examples, backbone, open_engine(backbone, options.device), folder, watch.report)
-    return backbone, learn_heads(dataset, features, backbone.spec, options, watch)
+    engine = open_engine(backbone, options.device)
+    features = features_of(dataset.examples, backbone, engine, folder, watch.report)
+    backgrounds = backgrounds_of(backbone, engine, watch.report)
+    return backbone, learn_heads(dataset, features, backbone.spec, options, watch, backgrounds)
 
 
 def _plot(trained: Trained, options: Options, watch: Watch) -> None:

@@ -14,11 +14,10 @@ from capture_assistant.advice.heads import Heads, Shot
 from capture_assistant.advice.policy import Policy, Tables
 from capture_assistant.advice.settings import SettingCodes
 from capture_assistant.errors import ModelError
-from capture_assistant.media.pictures import CaptureSource, as_picture, prepare
-from capture_assistant.media.quality import measure
+from capture_assistant.media.contents import CaptureSource
 from capture_assistant.model.engine import EngineChoice, open_engine
 from capture_assistant.model.file import Model, read_model
-from capture_assistant.rig import Rig, join_words
+from capture_assistant.rig import Media, Rig, join_words
 
 
 class Advisor:
@@ -45,8 +44,13 @@ class Advisor:
 
     @property
     def input_size(self) -> int | None:
-        """The side, in pixels, of the square that the network sees."""
+        """The side, in pixels, of the square that the network sees. None for sound."""
         return self._manifest.backbone.preprocessing.size
+
+    @property
+    def media(self) -> Media:
+        """What it judges: "picture" or "sound"."""
+        return self._manifest.media
 
     @property
     def engine(self) -> str:
@@ -67,10 +71,10 @@ class Advisor:
 
     def _read(self, capture: CaptureSource, levels: Mapping[str, str]) -> Shot:
         setting = self._policy.rig.setting(levels)
-        prepared = prepare(as_picture(capture), self._manifest.backbone.preprocessing.size)
-        fault = self._manifest.quality.fault(measure(prepared))
+        pixels, measures = self._manifest.backbone.preprocessing.prepare(capture)
+        fault = self._manifest.quality.fault(measures)
         return self._heads.read(
-            self._engine.features(prepared[None])[0], setting, self._policy.codes.encode(setting), fault
+            self._engine.features(pixels[None])[0], setting, self._policy.codes.encode(setting), fault
         )
 
 

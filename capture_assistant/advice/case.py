@@ -8,7 +8,7 @@ from capture_assistant.advice.heads import Shot
 from capture_assistant.advice.policy import Policy
 from capture_assistant.advice.verdict import Verdict
 from capture_assistant.errors import CaptureAssistantError
-from capture_assistant.media.pictures import CaptureSource
+from capture_assistant.media.contents import CaptureSource
 from capture_assistant.rig import Setting
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from capture_assistant.advice.arrays import Linear
-from capture_assistant.advice.verdict import UNFAMILIAR
+from capture_assistant.advice.verdict import ONLY_NOISE, UNFAMILIAR
 from capture_assistant.model.backbone import Floats, Tensors
 from capture_assistant.rig import Setting
 
@@ -31,6 +31,12 @@ class Familiarity:
     scale: Floats
     directions: Floats  # orthonormal rows
     limit: float
+    presence: Linear | None = None  # for sound: below 0, nothing stands out of the room's noise
+
+    def fault(self, features: Floats) -> str | None:
+        if self.presence and self.presence(features)[0] < 0:
+            return ONLY_NOISE
+        return None if self.distance(features) <= self.limit else UNFAMILIAR
 
     def distance(self, features: Floats) -> float:
         scaled = (features - self.mean) / self.scale
@@ -45,8 +51,7 @@ class Heads:
     hidden: tuple[Linear, ...] = ()  # the recommender's layers before its last, each with a ReLU
 
     def read(self, features: Floats, setting: Setting, code: Floats, fault: str | None) -> Shot:
-        if fault is None and not self.familiarity.distance(features) <= self.familiarity.limit:
-            fault = UNFAMILIAR
+        fault = fault or self.familiarity.fault(features)
         inputs = np.r_[features, code]
         for layer in self.hidden:
             inputs = np.maximum(layer(inputs), 0)
@@ -63,6 +68,8 @@ class Heads:
             "familiarity.scale": self.familiarity.scale,
             "familiarity.limit": np.array([self.familiarity.limit]),
         }
+        if presence := self.familiarity.presence:
+            tensors |= {"presence.weight": presence.weight, "presence.bias": presence.bias}
         for index, layer in enumerate(self.hidden):
             tensors |= {f"hidden.{index}.weight": layer.weight, f"hidden.{index}.bias": layer.bias}
         return {name: np.ascontiguousarray(values, np.float32) for name, values in tensors.items()}
@@ -74,4 +81,7 @@ class Heads:
             Linear(tensors[f"{n}.weight"], tensors[f"{n}.bias"]) for n in ("classifier", "recommender", *layers)
         )
         mean, scale, directions, limit = (tensors[f"familiarity.{n}"] for n in ("mean", "scale", "directions", "limit"))
-        return cls(classifier, recommender, Familiarity(mean, scale, directions, float(limit[0])), tuple(hidden))
+        presence = Linear(tensors["presence.weight"], tensors["presence.bias"]) if "presence.bias" in tensors else None
+        return cls(
+            classifier, recommender, Familiarity(mean, scale, directions, float(limit[0]), presence), tuple(hidden)
+        )

@@ -13,7 +13,7 @@ from capture_assistant.advice.arrays import Flags, log_softmax
 from capture_assistant.advice.fusion import Calibration
 from capture_assistant.advice.heads import Shot
 from capture_assistant.advice.settings import SettingCodes
-from capture_assistant.advice.verdict import ALWAYS_REVIEWED, POSSIBLE_MISS, UNCERTAIN, Status, Verdict
+from capture_assistant.advice.verdict import ALWAYS_REVIEWED, ONLY_NOISE, POSSIBLE_MISS, UNCERTAIN, Status, Verdict
 from capture_assistant.model.backbone import Floats, Tensors
 from capture_assistant.model.manifest import PolicySpec
 from capture_assistant.rig import Rig, Setting
@@ -74,9 +74,11 @@ class Policy:
         outlook, last = self.outlook(shots, declined), shots[-1]
         has_usable = any(shot.fault is None for shot in shots)
         if len(shots) <= self.most_retakes and len(declined) < _MOST_DECLINES:
-            if last.fault and self._may_repeat(shots, declined):
+            # Noise is not gone a moment later, so it calls for advice, and that counts against the budget.
+            drowned = last.fault == ONLY_NOISE
+            if last.fault and not drowned and self._may_repeat(shots, declined):
                 return self._verdict("retake", outlook, last, last.fault, last.setting)
-            if has_usable and outlook.ranking and outlook.gain > self.spec.retake_above:
+            if (has_usable or drowned) and outlook.ranking and outlook.gain > self.spec.retake_above:
                 return self._verdict("retake", outlook, last, last.fault or UNCERTAIN, outlook.ranking[0])
         objection = self._objection(outlook.probabilities) if has_usable else last.fault
         return self._verdict("review" if objection else "accept", outlook, last, objection)
@@ -96,7 +98,8 @@ class Policy:
         # Like a level that was used, one that was declined is best avoided: its lamp may be broken.
         scores = self._scores(views, sum(map(self.codes.encode, declined), codes.sum(axis=0)), probabilities)
         order = candidates[np.argsort(-scores[candidates], kind="stable")]
-        gain = self._gain(views, probabilities, self.tables.expected[order[0]])
+        is_drowned = all(shot.fault for shot in shots) and shots[-1].fault == ONLY_NOISE
+        gain = 1.0 if is_drowned else self._gain(views, probabilities, self.tables.expected[order[0]])
         return Outlook(probabilities, [self.codes.rig.settings[index] for index in order], gain)
 
     def _objection(self, probabilities: Floats) -> str | None:

@@ -8,12 +8,17 @@ from typing import Literal
 Status = Literal["accept", "retake", "review"]
 
 UNCERTAIN, UNFAMILIAR, ALWAYS_REVIEWED, POSSIBLE_MISS = "uncertain", "unfamiliar", "always reviewed", "possible miss"
+SILENT, ONLY_NOISE = "silent", "only noise"
+NOTHING_SAID = SILENT, ONLY_NOISE
 # The reasons for which a shot is kept out of the case, each with its words for the operator.
 UNUSABLE = {
     "too dark": "The picture is too dark.",
     "too bright": "The picture is too bright.",
     "blank": "The picture is blank.",
-    UNFAMILIAR: "The picture is unlike any that the model was trained on.",
+    SILENT: "Nothing was heard.",
+    "clipped": "It is far too loud, and clips.",
+    ONLY_NOISE: "Only background noise was heard.",
+    UNFAMILIAR: "This is unlike anything that the model was trained on.",
 }
 
 

@@ -1,4 +1,4 @@
-"""An import folder of simulated tablets, for trying the trainer without any data of one's own."""
+"""An import folder of simulated tablets or words, for trying the trainer without any data of one's own."""
 
 from __future__ import annotations
 
@@ -6,35 +6,56 @@ from pathlib import Path
 
 import numpy as np
 
-from capture_assistant.devices import tablets
-from capture_assistant.media.pictures import encode
+from capture_assistant.devices import tablets, words
+from capture_assistant.media import contents
+from capture_assistant.media.contents import Content
+from capture_assistant.media.sounds import Sound
+from capture_assistant.media.spectrograms import RATE
 from capture_assistant.project.exporting import write_listing
 from capture_assistant.project.folders import Entry
 from capture_assistant.project.importing import OnProgress
 from capture_assistant.project.project import require_empty
+from capture_assistant.rig import Media, Rig, Setting
 
+RIGS: dict[Media, Rig] = {"picture": tablets.RIG, "sound": words.RIG}
+
+_NOUNS = {"picture": "tablet", "sound": "word"}
 _SIZE = 192  # pixels
 
 
+def simulated_capture(
+    media: Media, number: int, series: int, setting: Setting, rng: np.random.Generator
+) -> tuple[str, Content]:
+    """With its label."""
+    if media == "sound":
+        word = words.Word.numbered(number, series)
+        return word.label, Sound.of((words.recording(word, setting, rng) * 2**15).round() / 2**15, RATE)
+    tablet = tablets.Tablet.numbered(number, series)
+    return tablet.label, tablets.expose(tablets.render(tablet, setting, _SIZE), setting, rng)
+
+
 def render_folder(
-    folder: Path, specimens: int, captures: int, series: int, on_progress: OnProgress | None = None
+    folder: Path,
+    specimens: int,
+    captures: int,
+    series: int,
+    on_progress: OnProgress | None = None,
+    media: Media = "picture",
 ) -> int:
-    """Each tablet is captured under that many different settings, chosen at random. Returns the count of captures."""
-    require_empty(folder, "the tablets")
+    """Each is captured under that many different settings, chosen at random. Returns the count of captures."""
+    require_empty(folder, f"the {_NOUNS[media]}s")
     (folder / "captures").mkdir(parents=True)
-    rng = np.random.default_rng(series)
-    entries = []
+    rng, rig, entries = np.random.default_rng(series), RIGS[media], []
     for number in range(specimens):
-        tablet = tablets.Tablet.numbered(number, series)
-        specimen = f"tablet-{series}-{number + 1:04d}"
-        for index in sorted(rng.permutation(len(tablets.RIG.settings))[:captures]):
-            setting = tablets.RIG.settings[index]
-            name = f"captures/{'-'.join([specimen, *setting.values()])}.png"
-            (folder / name).write_bytes(encode(tablets.expose(tablets.render(tablet, setting, _SIZE), setting, rng)))
-            entries.append(
-                Entry(folder / name, name, name, tablet.label, specimen, origin="simulated", setting=setting)
-            )
+        specimen = f"{_NOUNS[media]}-{series}-{number + 1:04d}"
+        for index in sorted(rng.permutation(len(rig.settings))[:captures]):
+            setting = rig.settings[index]
+            label, content = simulated_capture(media, number, series, setting, rng)
+            data = contents.encode(content)
+            name = f"captures/{'-'.join([specimen, *setting.values()])}{contents.suffix_of(data)}"
+            (folder / name).write_bytes(data)
+            entries.append(Entry(folder / name, name, name, label, specimen, origin="simulated", setting=setting))
         if on_progress:
             on_progress(number + 1, specimens)
-    write_listing(folder, tablets.RIG, entries)
+    write_listing(folder, rig, entries)
     return len(entries)

@@ -1,4 +1,4 @@
-"""What every camera offers."""
+"""What every camera offers. A microphone offers the same, through ``listener.py``."""
 
 from __future__ import annotations
 
@@ -6,7 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Protocol, runtime_checkable
 
+from capture_assistant.media.contents import Content
 from capture_assistant.media.pictures import Picture
+from capture_assistant.media.sounds import Sound
 from capture_assistant.project.records import Origin
 from capture_assistant.rig import Setting
 from capture_assistant.setup import Binding, ControlName, Region
@@ -39,6 +41,7 @@ class Control:
     name: ControlName
     value: float
     limits: tuple[float, float, float] | None = None  # least, most and step, where the driver tells them
+    unit: str = ""  # with its space
 
 
 @dataclass(frozen=True, order=True)
@@ -53,15 +56,32 @@ class Mode:
 
 
 @dataclass(frozen=True, eq=False)
+class Heard:
+    sound: Sound | None  # the recording, or else the last moments; None while the app's own sound fills them
+    level: float  # now, in dB below full scale
+    clips: bool = False
+    muted: bool = False  # or a noise gate is closed, so it stops nothing
+    recording: float | None = None  # seconds so far
+    waiting: bool = False  # a recording will start once the app is quiet
+
+
+@dataclass(frozen=True, eq=False)
 class Frame:
-    picture: Picture
+    picture: Picture  # of sound, a spectrogram
     scene: Scene
     prop: Prop | None = None
     fault: str | None = None  # why it may be shown, but not captured or judged
     settling: bool = False  # the picture may still be that of the setting before
-    is_shot: bool = False  # the operator took it on the camera itself, so it is captured as it arrives
+    is_shot: bool = False  # the device says when it is complete, so it is captured as it arrives
+    asked: bool = False  # such a shot was started from the app
     device: str | None = None  # the name of the camera that gave it
     crop: tuple[int, int, int, int] | None = None
+    heard: Heard | None = None
+
+    @property
+    def content(self) -> Content | None:
+        """What is judged and stored."""
+        return self.heard.sound if self.heard else self.picture
 
     def shows(self, scene: Scene) -> bool:
         return self.scene == scene and not self.fault and not self.settling

@@ -1,4 +1,4 @@
-"""A camera that serves an imported specimen's real photograph for the chosen setting."""
+"""Serving an imported specimen's real capture for the chosen setting."""
 
 from __future__ import annotations
 
@@ -8,14 +8,16 @@ from pathlib import Path
 
 from capture_assistant.devices.camera import Frame, Prop, Scene
 from capture_assistant.errors import CaptureAssistantError, DeviceError
+from capture_assistant.media import contents
+from capture_assistant.media.contents import Content
 from capture_assistant.media.looks import render
-from capture_assistant.media.pictures import read_picture
+from capture_assistant.media.pictures import as_picture
 from capture_assistant.project.exporting import entries_of
 from capture_assistant.project.folders import Entry, read_folder
 from capture_assistant.project.project import Project, is_project
 from capture_assistant.project.records import Origin
-from capture_assistant.rig import Rig
-from capture_assistant.simulation import usual_looks
+from capture_assistant.rig import Media, Rig
+from capture_assistant.simulation import Look, usual_looks
 
 
 class ReplayCamera:
@@ -23,27 +25,40 @@ class ReplayCamera:
     interval = 1 / 10
 
     def __init__(self, folder: Path, rig: Rig) -> None:
-        """The folder is a project or an import folder."""
-        self.name = f"Replay of {folder.resolve().name}"
-        self._folder, self._rig = folder, rig
-        self._specimens: list[list[Entry]] = []
+        self._replay = Replay(folder, rig, "picture")
+        self.name = self._replay.name
         self._shown: Frame | None = None
 
     def open(self) -> None:
-        try:
-            self._specimens = self._specimens or _labels_in_turn(self._entries())
-        except CaptureAssistantError as error:
-            raise DeviceError(str(error)) from error
-        if not self._specimens:
-            raise DeviceError(f"{self._folder} has no imported photographs to replay.")
+        self._replay.open()
 
     def read(self, scene: Scene) -> Frame:
         if self._shown is None or self._shown.scene != scene:
-            self._shown = self._frame(scene)
+            prop, content, looks = self._replay.capture_for(scene)
+            picture = as_picture(content)
+            self._shown = Frame(render(picture, looks, min(picture.shape[:2])) if looks else picture, scene, prop)
         return self._shown
 
     def close(self) -> None:
         self._shown = None
+
+
+class Replay:
+    def __init__(self, folder: Path, rig: Rig, media: Media) -> None:
+        """The folder is a project or an import folder."""
+        self.name = f"Replay of {folder.resolve().name}"
+        self._folder, self._rig, self._media = folder, rig, media
+        self._specimens: list[list[Entry]] = []
+
+    def open(self) -> None:
+        try:
+            self._specimens = self._specimens or _labels_in_turn(
+                [each for each in self._entries() if contents.media_of(each.path) in (None, self._media)]
+            )
+        except CaptureAssistantError as error:
+            raise DeviceError(str(error)) from error
+        if not self._specimens:
+            raise DeviceError(f"{self._folder} has no imported {contents.MEDIA[self._media].noun}s to replay.")
 
     def _entries(self) -> list[Entry]:
         if not is_project(self._folder):
@@ -51,28 +66,26 @@ class ReplayCamera:
         with Project(self._folder) as project:
             return entries_of(project, (each for each in project.catalogue.captures() if not each.provenance.case_id))
 
-    def _frame(self, scene: Scene) -> Frame:
+    def capture_for(self, scene: Scene) -> tuple[Prop, Content, tuple[Look, ...]]:
+        """With what must still be done to it."""
         specimens = [each for each in self._specimens if scene.label in (None, *(entry.label for entry in each))]
         if not specimens:
             raise DeviceError(f"{self.name} has no specimen of {scene.label}.")
         entries = specimens[scene.specimen % len(specimens)]
         prop = Prop(entries[0].specimen or entries[0].name, next((each.label for each in entries if each.label), None))
-        # A photograph under another setting must never stand in: it would be stored under the wrong one.
+        # A capture under another setting must never stand in: it would be stored under the wrong one.
         entry = next((each for each in entries if each.setting == scene.setting), None)
         # One that has no setting is altered as it was for training, so that a simulated rig can be tried out.
-        looks = usual_looks(scene.setting) if entry is None else None
+        looks = usual_looks(scene.setting, self._media) if entry is None else None
         if looks:
             entry = next((each for each in entries if not each.setting), None)
         if entry is None:
             example = entries[0].setting.short()
-            raise DeviceError(
-                f"{prop.name} was not photographed under this setting; choose another, such as ({example})."
-            )
+            raise DeviceError(f"{prop.name} was not captured under this setting; choose another, such as ({example}).")
         try:
-            picture = read_picture(entry.path)
+            return prop, contents.read(entry.path, self._media), looks or ()
         except CaptureAssistantError as error:
             raise DeviceError(str(error)) from error
-        return Frame(render(picture, looks, min(picture.shape[:2])) if looks else picture, scene, prop)
 
 
 def _labels_in_turn(entries: list[Entry]) -> list[list[Entry]]:

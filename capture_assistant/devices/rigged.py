@@ -57,7 +57,9 @@ class RiggedCamera:
             self._carry_out(wanted)
         frame = self.current.read(scene)
         self._last = frame.picture
-        if self._settling and self._settling.is_over(glance_at(frame.picture), time.monotonic()):
+        if self._settling and self._settling.is_over(
+            None if frame.heard else glance_at(frame.picture), time.monotonic()
+        ):
             self._settling = None
         settling = self._settling is not None or wanted != self._done
         fault = frame.fault or (self._fault if wanted == self._done else None)
@@ -116,6 +118,6 @@ class RiggedCamera:
 def _cropped(frame: Frame) -> Frame:
     height, width = frame.picture.shape[:2]
     left, top, across, down = box = frame.scene.region.box(width, height, frame.scene.binding.magnification)
-    if (across, down) == (width, height):
+    if frame.heard or (across, down) == (width, height):
         return frame
     return replace(frame, picture=frame.picture[top : top + down, left : left + across], crop=box)

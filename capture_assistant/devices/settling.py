@@ -17,8 +17,13 @@ class Settling:
         self._earliest = now + least_seconds
         self._frames = self._steady = 0
 
-    def is_over(self, glance: Glance, now: float) -> bool:
-        """Called with each frame. Steadiness alone would not do: frames from before the change are steady too."""
+    def is_over(self, glance: Glance | None, now: float) -> bool:
+        """Called with each frame. Steadiness alone would not do: frames from before the change are steady too.
+
+        Sound has no glance, and needs only the time.
+        """
+        if glance is None:
+            return now >= self._earliest
         self._frames += 1
         self._steady = 0 if differs(glance, self._last) else self._steady + 1
         self._before, self._last = glance if self._before is None else self._before, glance

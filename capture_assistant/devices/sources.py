@@ -1,31 +1,71 @@
-"""Cameras by the text that names them on the command line and in the preferences."""
+"""Cameras and microphones by the text that names them on the command line and in the preferences."""
 
 from __future__ import annotations
 
 from pathlib import Path
 
-from capture_assistant.devices import listing
+from capture_assistant.devices import attached_microphone, listing
 from capture_assistant.devices.attached import AttachedCamera
 from capture_assistant.devices.bench import VirtualBench
+from capture_assistant.devices.bench_folder import RIGS
 from capture_assistant.devices.camera import Camera, Mode
+from capture_assistant.devices.listener import Listener
 from capture_assistant.devices.replay import ReplayCamera
+from capture_assistant.devices.simulated_microphones import ReplayMicrophone, VirtualMicrophone
 from capture_assistant.devices.stream import StreamCamera
 from capture_assistant.devices.watched import WatchedFolder
-from capture_assistant.rig import Rig
+from capture_assistant.rig import Media, Rig
 
 BENCH, REPLAY, WATCH = "bench", "replay", "watch"
+MICROPHONE, VIRTUAL = "microphone:", "virtual"  # the first is followed by a name, or by nothing for the default
 
 
-def camera_for(source: str, project_folder: Path, rig: Rig, mode: Mode | None = None) -> Camera:
-    """The sources are those of ``--camera``. Nothing is opened yet."""
+def camera_for(
+    source: str, project_folder: Path, rig: Rig, mode: Mode | None = None, media: Media = "picture"
+) -> Camera:
+    """The sources are those of ``--camera`` and ``--microphone``. Nothing is opened yet."""
     kind, _, folder = source.partition(":")
-    if source == BENCH:
-        return VirtualBench()
+    if source in (BENCH, VIRTUAL):
+        return VirtualBench() if source == BENCH else Listener(VirtualMicrophone())
     if kind == REPLAY:
-        return ReplayCamera(Path(folder).expanduser() if folder else project_folder, rig)
+        path = Path(folder).expanduser() if folder else project_folder
+        return Listener(ReplayMicrophone(path, rig)) if media == "sound" else ReplayCamera(path, rig)
     if kind == WATCH and folder:
         return WatchedFolder(Path(folder).expanduser())
+    if source.startswith(MICROPHONE):
+        return Listener(attached_microphone.AttachedMicrophone(source.removeprefix(MICROPHONE)))
     return AttachedCamera(source, mode) if _is_attached(source) else StreamCamera(source)
+
+
+def usual(rig: Rig, media: Media) -> str:
+    """The simulated device for its very own rig, and else the first real one."""
+    is_simulated = set(rig.settings) <= set(RIGS[media].settings)
+    simulated, real = (VIRTUAL, MICROPHONE) if media == "sound" else (BENCH, listing.FIRST)
+    return simulated if is_simulated else real
+
+
+def media_of(camera: Camera) -> Media:
+    return "sound" if isinstance(camera, Listener) else "picture"
+
+
+def identity_of(camera: Camera) -> str | None:
+    """The source by which a device that is plugged in is found again, once it is known."""
+    if isinstance(camera, Listener) and (name := getattr(camera.microphone, "chosen", None)):
+        return f"{MICROPHONE}{name}"
+    return camera.source if isinstance(camera, AttachedCamera) and listing.is_identity(camera.source) else None
+
+
+def plugged_in(media: Media) -> dict[str, str]:
+    """Their names by their sources."""
+    if media == "sound":
+        return {f"{MICROPHONE}{name}": name for name in attached_microphone.names()}
+    devices = listing.list_devices()
+    names = [each.name for each in devices]
+    return {
+        each.source(devices): each.name
+        + (f" ({names[:place].count(each.name) + 1})" if names.count(each.name) > 1 else "")
+        for place, each in enumerate(devices)
+    }
 
 
 def anchored(source: str) -> str:
@@ -33,9 +73,11 @@ def anchored(source: str) -> str:
     kind, _, folder = source.partition(":")
     if kind in (REPLAY, WATCH) and folder:
         return f"{kind}:{Path(folder).expanduser().absolute()}"
-    is_path = source not in (BENCH, REPLAY) and not _is_attached(source) and "://" not in source
+    is_path = source not in (BENCH, VIRTUAL, REPLAY) and not _is_attached(source) and "://" not in source
     return str(Path(source).absolute()) if is_path else source
 
 
 def _is_attached(source: str) -> bool:
-    return (source.isdecimal() and len(source) < 5) or source.startswith((listing.PREFIX, "/dev/video", "/dev/v4l/"))
+    return (source.isdecimal() and len(source) < 5) or source.startswith(
+        (listing.PREFIX, MICROPHONE, "/dev/video", "/dev/v4l/")
+    )

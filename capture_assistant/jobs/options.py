@@ -9,9 +9,10 @@ from pydantic import BaseModel, ConfigDict, Field
 from capture_assistant.advice.policy import MOST_RETAKES
 from capture_assistant.model.engine import EngineChoice
 from capture_assistant.model.manifest import PolicyName
+from capture_assistant.rig import Media
 from capture_assistant.simulation import Looks
 
-DEFAULT_BACKBONE = "facebook/dinov2-small"
+DEFAULT_BACKBONES: dict[Media, str] = {"picture": "facebook/dinov2-small", "sound": "openai/whisper-tiny"}
 LEAST_PER_LABEL = 2  # specimens, so that a label can be learned from one and checked on another
 LEAST_SPECIMENS = 6
 EPOCHS = {"finetune": 6, "scratch": 48}
@@ -29,7 +30,7 @@ class Options(BaseModel):
     max_error: Share = 0.05  # among accepted cases
     recipe: Recipe = "quick"
     epochs: int | None = Field(default=None, ge=1, le=10_000)  # None: as in EPOCHS
-    backbone: str = DEFAULT_BACKBONE
+    backbone: str | None = None  # None: as in DEFAULT_BACKBONES
     colour: Colour = "auto"  # whether the network is shown it
     simulate: bool = True  # settings, on the captures that have none
     looks: Looks = {}  # how the levels of the project's own rig are simulated
@@ -42,3 +43,6 @@ class Options(BaseModel):
     moved_share: Share | None = None
     margin: float = Field(default=0.1, ge=0)
     delta: Share | None = None
+
+    def backbone_for(self, media: Media) -> str:
+        return self.backbone or DEFAULT_BACKBONES[media]

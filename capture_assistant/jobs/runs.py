@@ -63,6 +63,9 @@ def caveats(training: Provenance | None) -> list[str]:
         "Some captures name no specimen: near duplicates were kept together, but the figures may be optimistic.": (
             training.unnamed
         ),
+        f"The model listens to the loudest {training.choices.get('seconds', 0):g} s of a recording.": (
+            "seconds" in training.choices
+        ),
         "The model ignores colour.": bool(training.choices.get("grey")),
     }
     return [sentence for sentence, holds in sentences.items() if holds]

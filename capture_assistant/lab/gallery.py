@@ -5,8 +5,7 @@ from __future__ import annotations
 from capture_assistant.advice.verdict import percent
 from capture_assistant.jobs.runs import RunStore
 from capture_assistant.lab.state import Gallery
-from capture_assistant.media.looks import render
-from capture_assistant.media.pictures import read_picture
+from capture_assistant.media import contents
 from capture_assistant.project.project import Project
 from capture_assistant.rig import counted
 
@@ -28,6 +27,8 @@ def gallery_of(project: Project, run_id: str, truth: str, guess: str) -> Gallery
             outcome = f"{percent(case.confidence)} after {counted(len(case.captures), 'shot')}"
             changes = ", ".join(look for look in case.looks if look != "unchanged")
             caption = f"{name}\n{f'simulated {changes}' if changes else capture.setting.short()}\n{outcome}"
-            pictures.append((render(read_picture(project.path_of(capture.file)), case.looks, _SIZE), caption))
+            pictures.append(
+                (contents.thumbnail(contents.read(project.path_of(capture.file)), _SIZE, case.looks), caption)
+            )
     shown = f"; the {len(pictures)} most confident are shown" if len(pictures) < len(cases) else ""
     return Gallery(f"{counted(len(cases), 'case')} of {truth} judged to be {guess}{shown}", tuple(pictures))

@@ -160,8 +160,8 @@ class Lab:
 
     def _read_project(self) -> None:
         with Project(self.folder) as project, project.catalogue.transaction(write=False):
-            rig, captures = project.catalogue.rig(), project.catalogue.captures()
-        self._update(survey=Survey.of(rig, captures), runs=tuple(self._runs.all()))
+            rig, captures, setup = project.catalogue.rig(), project.catalogue.captures(), project.catalogue.setup()
+        self._update(survey=Survey.of(rig, captures, setup.media), runs=tuple(self._runs.all()))
         self._show_newest_if_none()
 
     def _show_newest_if_none(self) -> None:

@@ -81,6 +81,9 @@ class Library:
     def undo(self) -> None:
         self._later(self._undo)
 
+    def tell(self, message: str) -> None:
+        self._later(lambda _: self._update(message=message))
+
     def close(self) -> None:
         self._thread.shutdown()
 

@@ -38,6 +38,7 @@ class Revision:
         renamed = _renames(draft)
         captures: dict[Setting, int] = {}
         with Project(folder) as project:
+            project.catalogue.require_media(draft.setup.media)
             stored = browsing.captures_by_setting(project.catalogue)
         _require_no_merging({pair for setting in stored for pair in setting.items()}, renamed)
         for setting, ids in stored.items():
@@ -58,7 +59,7 @@ class Revision:
         if self.rig != self.before:
             sentences += [*self._for_captures(), *(_for_model(model, self.rig) if model and model.axes else ())]
         if model and (self.setup.region, self.setup.bindings) != (setup.region, setup.bindings):
-            sentences.append("If this changes how the pictures look, collect some more and retrain.")
+            sentences.append("If this changes what is captured, collect some more and retrain.")
         return sentences
 
     def save(self, project: Project) -> None:

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from capture_assistant.jobs.charts import Grid
 from capture_assistant.jobs.options import LEAST_PER_LABEL
 from capture_assistant.project.records import Capture
-from capture_assistant.rig import Rig, Setting, counted, join_words, plain
-from capture_assistant.simulation import looks_for
+from capture_assistant.rig import Media, Rig, Setting, counted, join_words, plain
+from capture_assistant.simulation import SIMULATIONS, looks_for
 
 _COMFORTABLE = 20  # specimens of a label
 _THIN = 3  # specimens under a setting
@@ -38,9 +38,10 @@ class Survey:
     coverage: Grid | None
     rig: Rig
     without_setting: int = 0  # captures
+    media: Media = "picture"
 
     @classmethod
-    def of(cls, rig: Rig, captures: Sequence[Capture]) -> Survey:
+    def of(cls, rig: Rig, captures: Sequence[Capture], media: Media = "picture") -> Survey:
         labelled = [capture for capture in captures if capture.specimen.label and not capture.refused]
         if not labelled:
             return cls(
@@ -50,6 +51,7 @@ class Survey:
                 (),
                 None,
                 rig,
+                media=media,
             )
         sources = _sources(labelled)
         aside = {each for source in sources if source.set_aside for each in source.specimen_ids}
@@ -61,11 +63,13 @@ class Survey:
         )
         advice = [
             *_about_labels(labels, training),
-            *_about_settings(rig, training),
+            *_about_settings(rig, training, media),
             *_about_method(training, bool(aside)),
         ]
         without_setting = sum(not capture.setting for capture in labelled)
-        return cls(summary, tuple(advice), labels, sources, _coverage(rig, labels, training), rig, without_setting)
+        return cls(
+            summary, tuple(advice), labels, sources, _coverage(rig, labels, training), rig, without_setting, media
+        )
 
     def random_test_set(self, seed: int | None = None) -> set[Source]:
         """A fifth of each label's sources, so long as enough are left to train on."""
@@ -121,11 +125,11 @@ def _about_labels(labels: tuple[str, ...], training: Sequence[Capture]) -> Itera
         yield f"Collect more specimens of {named}. Figures are shaky below about {_COMFORTABLE} for a label."
 
 
-def _about_settings(rig: Rig, training: Sequence[Capture]) -> Iterator[str]:
-    if not any(capture.setting for capture in training) and (not rig.axes or looks_for(rig, {})):
-        yield "These captures have no settings, so zoom, illumination and contrast are simulated. Real ones are better."
+def _about_settings(rig: Rig, training: Sequence[Capture], media: Media) -> Iterator[str]:
+    if not any(capture.setting for capture in training) and (not rig.axes or looks_for(rig, {}, media)):
+        yield f"These captures have no settings, so {SIMULATIONS[media]} are simulated. Real ones are better."
         return
-    if (unknown := sum(not capture.setting for capture in training)) and not looks_for(rig, {}):
+    if (unknown := sum(not capture.setting for capture in training)) and not looks_for(rig, {}, media):
         yield f"Without a setting: {counted(unknown, 'capture')}. Simulated settings lets them teach the advice too."
     views = _views(training)
     counts = Counter(setting for setting, _, _ in views)

@@ -12,7 +12,8 @@ import numpy as np
 from PIL import Image
 
 from capture_assistant.errors import MediaError
-from capture_assistant.media.pictures import Picture, prepare, read_picture
+from capture_assistant.media import contents
+from capture_assistant.media.pictures import Picture, read_picture
 
 SIDE = 256  # pixels
 MISSING: Picture = np.zeros((1, 1, 3), np.uint8)
@@ -60,7 +61,7 @@ class Thumbnails:
         with suppress(MediaError):
             return read_picture(cached)
         try:
-            picture = prepare(read_picture(self._folder / path), SIDE)
+            picture = contents.thumbnail(contents.read(self._folder / path), SIDE)
         except MediaError:
             return MISSING
         with suppress(OSError):  # a read-only project is only slower

@@ -24,12 +24,12 @@ VIEWS: dict[View, str] = {
 }
 
 _WHEN_EMPTY: dict[View, str] = {
-    "specimens": "Nothing here yet. Capture some specimens, or drop pictures or folders on this window.",
+    "specimens": "Nothing here yet. Capture some specimens, or drop files or folders on this window.",
     "cases": "No case has been captured at the station yet.",
     "review": "Nothing is waiting for review.",
     "unlabelled": "Every specimen has a label.",
     "wrong": "No label is in doubt. Each training run looks again.",
-    "duplicates": "No two specimens share a picture. A training run also looks for near duplicates.",
+    "duplicates": "No two specimens share a file. A training run also looks for near duplicates.",
 }
 
 
@@ -103,7 +103,7 @@ def level_summary(axis: AxisDraft, level: LevelDraft) -> str:
     return ", ".join(filter(None, ["start" if axis.home is level else "", who]))
 
 
-CAMERA_COLUMNS = ("Camera", "Cases", "Retakes per case", "Accepted", "Checked by a person", "Right, of those")
+CAMERA_COLUMNS = ("Cases", "Retakes per case", "Accepted", "Checked by a person", "Right, of those")
 
 
 def camera_rows(cases: Sequence[Item]) -> list[tuple[str, ...]]:

@@ -14,7 +14,6 @@ from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
 from capture_assistant.errors import MediaError, cause
 
 Picture = NDArray[np.uint8]  # height × width × 3, RGB
-CaptureSource = str | os.PathLike[str] | Picture
 
 # Named, so that Pillow never tries its rarer decoders, one of which starts Ghostscript.
 _SUFFIX_OF_FORMAT = {"JPEG": ".jpg", "PNG": ".png", "TIFF": ".tif", "BMP": ".bmp", "WEBP": ".webp"}
@@ -22,7 +21,7 @@ SUFFIXES = frozenset({*_SUFFIX_OF_FORMAT.values(), ".jpeg", ".jfif", ".tiff"})
 MOST_PIXELS = 170_000_000  # just under the count at which Pillow refuses
 
 
-def as_picture(capture: CaptureSource) -> Picture:
+def as_picture(capture: object) -> Picture:
     """A caller's capture, whether a path or pixels, as RGB."""
     if isinstance(capture, str | os.PathLike):
         return read_picture(Path(capture))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -14,8 +14,7 @@ from capture_assistant.media.pictures import Picture
 _MEASURED_SIZE = 32  # pixels; small enough to average a sensor's noise away
 
 
-@dataclass(frozen=True)
-class Quality:
+class Quality(NamedTuple):
     """In grey levels, 0 to 255."""
 
     highlights: float  # the brightest parts: low means that the whole picture is dark
@@ -33,16 +32,16 @@ def measure(prepared: Picture) -> Quality:
 class QualityLimits(BaseModel):
     """Beyond these a shot is unusable. They follow the training data, since a dark field is normal on some rigs."""
 
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     least_highlights: float = 16.0
     most_shadows: float = 245.0
     least_contrast: float = 1.0
 
     @classmethod
-    def fit(cls, qualities: Sequence[Quality]) -> QualityLimits:
+    def fit(cls, measures: Sequence[Sequence[float]]) -> QualityLimits:
         """The usual limits, loosened until nearly all training captures are well inside them."""
-        usual = cls()
+        usual, qualities = cls(), [Quality(*each) for each in measures]
 
         def low(values: list[float]) -> float:
             return float(np.percentile(values, 1)) / 2
@@ -53,7 +52,8 @@ class QualityLimits(BaseModel):
             least_contrast=min(usual.least_contrast, low([each.contrast for each in qualities])),
         )
 
-    def fault(self, quality: Quality) -> str | None:
+    def fault(self, measures: Sequence[float]) -> str | None:
+        quality = Quality(*measures)
         if quality.highlights < self.least_highlights:
             return "too dark"
         if quality.shadows > self.most_shadows:

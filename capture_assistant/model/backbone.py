@@ -8,34 +8,27 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 
 from capture_assistant.files import digest
+from capture_assistant.model.preprocessing import Listening, Preprocessing
+from capture_assistant.model.record import Count, Record
 
 Floats = NDArray[np.floating[Any]]
 Tensors = dict[str, NDArray[Any]]
-Count = Annotated[int, Field(gt=0, le=8192)]
 
+# How Whisper's tokens are weighed: the factor from its input to the log of a power, and the least weight.
+TO_LOG_POWER, LEAST_EXCESS = float(4 * np.log(10)), 1e-4
 # RGB rows times this are their luma (ITU-R BT.601) in all three channels.
 TO_GREY = np.outer([0.299, 0.587, 0.114], np.ones(3)).astype(np.float32)
 
 
-class Record(BaseModel):
-    """A part of a model's manifest."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-
-class VitSpec(Record):
-    """A DINOv2 vision transformer. Its features are the class token and the mean patch after each tapped block."""
-
-    kind: Literal["vit"] = "vit"
-    patch: Count
+class TransformerSpec(Record):
     width: Count
     hidden: Count
     heads: Count
@@ -45,6 +38,23 @@ class VitSpec(Record):
     @property
     def depth(self) -> int:
         return max(self.taps)
+
+
+class VitSpec(TransformerSpec):
+    """A DINOv2 vision transformer. Its features are the class token and the mean patch after each tapped block."""
+
+    kind: Literal["vit"] = "vit"
+    patch: Count
+
+
+class WhisperSpec(TransformerSpec):
+    """Whisper's encoder. After each tapped block, its features are the tokens' mean and their trend over time.
+
+    Both weigh a token by how far it stands out of the noise, so that silence around a word changes little.
+    """
+
+    kind: Literal["whisper"] = "whisper"
+    silence: int = Field(default=0, ge=0, le=3000, multiple_of=2)  # frames added at the end, as in its own training
 
 
 class ResNetSpec(Record):
@@ -64,27 +74,17 @@ class PairSpec(Record):
     recommender: ResNetSpec
 
 
-class Preprocessing(Record):
-    fit: Literal["centre-square"] = "centre-square"
-    size: int = Field(ge=16, le=2048)  # pixels
-    mean: tuple[float, float, float] = (0.485, 0.456, 0.406)
-    deviation: tuple[float, float, float] = (0.229, 0.224, 0.225)
-    grey: bool = False  # the network is shown no colour
-
-    def scale_and_shift(self) -> tuple[Floats, Floats]:
-        """For each channel, such that a grey level × scale + shift is the network's input."""
-        mean, deviation = np.array(self.mean, np.float32), np.array(self.deviation, np.float32)
-        return 1 / (255 * deviation), -mean / deviation
-
-
 class BackboneSpec(Record):
     name: str
-    preprocessing: Preprocessing
-    network: VitSpec | ResNetSpec | PairSpec = Field(discriminator="kind")
+    preprocessing: Preprocessing | Listening
+    network: VitSpec | WhisperSpec | ResNetSpec | PairSpec = Field(discriminator="kind")
 
     def seeing(self, *, grey: bool) -> BackboneSpec:
         """The same network, shown pictures with or without their colour."""
-        return self.model_copy(update={"preprocessing": self.preprocessing.model_copy(update={"grey": grey})})
+        return self.given(self.preprocessing.model_copy(update={"grey": grey})) if self.preprocessing.size else self
+
+    def given(self, preprocessing: Preprocessing | Listening) -> BackboneSpec:
+        return self.model_copy(update={"preprocessing": preprocessing})
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,8 +102,8 @@ class Backbone:
         return digest(self.data)
 
     @property
-    def size(self) -> int:
-        return self.spec.preprocessing.size
+    def shape(self) -> tuple[int, int, int]:
+        return self.spec.preprocessing.shape
 
     def seeing(self, *, grey: bool) -> Backbone:
         return replace(self, spec=self.spec.seeing(grey=grey))

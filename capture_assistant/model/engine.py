@@ -8,10 +8,11 @@ import logging
 import sys
 from typing import Literal, Protocol, get_args
 
+import cv2
 import numpy as np
 
 from capture_assistant.errors import ModelError, cause
-from capture_assistant.media.pictures import Picture, prepare
+from capture_assistant.media.pictures import Picture
 from capture_assistant.model.backbone import Backbone, Floats, Tensors
 
 EngineChoice = Literal["auto", "cpu", "cuda"]
@@ -27,7 +28,7 @@ class Engine(Protocol):
     def name(self) -> str: ...
 
     def features(self, batch: Picture) -> Floats:
-        """A row for each picture of an n × size × size × 3 batch."""
+        """A row for each prepared capture of a batch."""
 
 
 def open_engine(backbone: Backbone, choice: EngineChoice = "auto", check: Tensors | None = None) -> Engine:
@@ -41,11 +42,12 @@ def open_engine(backbone: Backbone, choice: EngineChoice = "auto", check: Tensor
     return _start(backbone, "cuda" if choice == "cuda" else "cpu", check)
 
 
-def make_check(engine: Engine, size: int) -> Tensors:
+def make_check(engine: Engine, shape: tuple[int, int, int]) -> Tensors:
     """Synthetic pictures, coarse and fine, with the features that the engine gives them."""
     rng = np.random.default_rng(0)
-    inputs = np.stack([prepare(rng.integers(0, 256, (cells, cells, 3), np.uint8), size) for cells in (4, 24)])
-    return {"inputs": inputs, "features": engine.features(inputs)}
+    grids = (rng.integers(0, 256, (cells, cells, shape[2]), np.uint8) for cells in (4, 24))
+    inputs = np.stack([cv2.resize(each, shape[1::-1], interpolation=cv2.INTER_CUBIC).reshape(shape) for each in grids])
+    return {"inputs": inputs, "features": engine.features(np.asarray(inputs, np.uint8))}
 
 
 def disagreement(engine: Engine, check: Tensors) -> float:

@@ -6,9 +6,10 @@ from typing import Literal
 
 from pydantic import Field
 
-from capture_assistant.media.quality import QualityLimits
-from capture_assistant.model.backbone import BackboneSpec, Record
-from capture_assistant.rig import Rig
+from capture_assistant.model.backbone import BackboneSpec
+from capture_assistant.model.preprocessing import Limits
+from capture_assistant.model.record import Record
+from capture_assistant.rig import Media, Rig
 
 FORMAT = "capture-assistant-model"
 VERSION = 3  # each only adds to the one before: a new field's default is what older models did
@@ -75,11 +76,11 @@ class Provenance(Record):
 class Manifest(Record):
     format: Literal["capture-assistant-model"] = "capture-assistant-model"
     version: int = VERSION
-    media: Literal["picture"] = "picture"
+    media: Media = "picture"
     labels: tuple[str, ...] = Field(min_length=2)
     rig: Rig
     backbone: BackboneSpec
-    quality: QualityLimits
+    quality: Limits
     policy: PolicySpec
     promise: Promise
     held_out: Results

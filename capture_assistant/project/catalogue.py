@@ -13,9 +13,10 @@ from typing import Any
 
 from capture_assistant.advice.verdict import Verdict
 from capture_assistant.errors import ProjectError, cause
+from capture_assistant.media.contents import MEDIA
 from capture_assistant.project import schema
 from capture_assistant.project.records import Capture, CaptureFile, Provenance, Specimen
-from capture_assistant.rig import Rig, Setting
+from capture_assistant.rig import Media, Rig, Setting
 from capture_assistant.setup import Setup
 
 _SPECIMENS = """
@@ -92,7 +93,20 @@ class Catalogue:
         rows = self.query("SELECT definition FROM setups ORDER BY rowid DESC LIMIT 1")
         return Setup.model_validate_json(rows[0][0]) if rows else Setup()
 
+    def fixed_media(self) -> Media | None:
+        """None until the project has a capture or a model."""
+        has_begun = self.query("SELECT 1 FROM captures LIMIT 1") or self.activated_models()
+        return self.setup().media if has_begun else None
+
+    def require_media(self, media: Media) -> None:
+        if (fixed := self.fixed_media()) and fixed != media:
+            raise ProjectError(f"This project holds {MEDIA[fixed].noun}s, so make a new one for {MEDIA[media].noun}s.")
+
+    def set_media(self, media: Media) -> None:
+        self.set_setup(self.setup().model_copy(update={"media": media}))
+
     def set_setup(self, setup: Setup) -> None:
+        self.require_media(setup.media)
         if setup != self.setup():
             self._add("setups", definition=setup.model_dump_json(exclude_defaults=True))
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from capture_assistant.errors import ProjectError, cause
-from capture_assistant.media.pictures import SUFFIXES
+from capture_assistant.media.contents import media_of
 from capture_assistant.project.records import Origin
 from capture_assistant.project.tables import Row, Table, column_key, read_table, read_text
 from capture_assistant.rig import Rig, Setting
@@ -66,7 +66,7 @@ def read_folder(folder: Path, known: Rig | None = None) -> Listing:
         listing = Listing(tuple(_from_class_folders(folder)), rig=rig)
     if not listing.entries:
         raise ProjectError(
-            f"{folder} holds no captures: it needs a {METADATA}, or a folder of pictures for each class."
+            f"{folder} holds no captures: it needs a {METADATA}, or a folder of pictures or recordings for each class."
         )
     return listing
 
@@ -84,7 +84,7 @@ def read_dropped(paths: Sequence[Path], known: Rig) -> Listing:
         else:
             entries.append(Entry(path, path.name, str(path)))
     if not entries:
-        raise ProjectError("Those folders hold no pictures.")
+        raise ProjectError("Those folders hold no pictures or recordings.")
     return Listing(tuple(entries))
 
 
@@ -96,14 +96,14 @@ def _read_rig(path: Path) -> Rig:
 
 
 def _from_class_folders(folder: Path) -> Iterator[Entry]:
-    """The first folder below any train or test folder is the label. A loose picture has none."""
+    """The first folder below any train or test folder is the label. A loose file has none."""
     for root, folders, names in os.walk(folder, followlinks=True):
         here = Path(root)
         above = [each.resolve() for each in here.parents]  # a link back up would never end
         folders[:] = [] if here.resolve() in above else sorted(each for each in folders if not _is_hidden(each))
         for name in sorted(names):
             path = here / name
-            if path.suffix.casefold() in SUFFIXES and not _is_hidden(name):
+            if media_of(path) and not _is_hidden(name):
                 relative = path.relative_to(folder)
                 parts = relative.parts[:-1]
                 if len(parts) > 1 and parts[0].casefold() in _SPLIT_NAMES:

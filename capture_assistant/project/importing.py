@@ -13,13 +13,13 @@ from pydantic import ValidationError
 from capture_assistant import simulation
 from capture_assistant.errors import MediaError, ProjectError, cause
 from capture_assistant.files import digest
-from capture_assistant.media.pictures import decode, read_bytes
+from capture_assistant.media.contents import MEDIA, commonest, storable_bytes
 from capture_assistant.project.catalogue import Catalogue
 from capture_assistant.project.folders import RIG_FILE, Entry, Listing, read_dropped, read_folder
 from capture_assistant.project.merging import Merge
 from capture_assistant.project.project import CATALOGUE, Project, is_project
 from capture_assistant.project.records import CaptureFile
-from capture_assistant.rig import Rig, Setting, counted, join_words
+from capture_assistant.rig import Media, Rig, Setting, counted, join_words
 
 OnProgress = Callable[[int, int], None]  # done, of how many
 
@@ -34,13 +34,14 @@ class ImportSummary:
     skipped: tuple[str, ...]  # a sentence for each file that was left out
     remarks: tuple[str, ...]
     rig: Rig
+    media: Media
 
     def lines(self) -> list[str]:
         counts = {"corrected": self.corrected, "already there": self.already_there, "skipped": len(self.skipped)}
         others = "".join(f"; {count} {what}" for what, count in counts.items() if count)
         axes = join_words([f"{axis.name} ({counted(len(axis.levels), 'level')})" for axis in self.rig.axes])
         rig = f"The rig has {counted(len(self.rig.settings), 'setting')} of {axes}."
-        no_rig = "The rig has no axes, so training will simulate zoom, illumination and contrast."
+        no_rig = f"The rig has no axes, so training will simulate {simulation.SIMULATIONS[self.media]}."
         return [f"Added {counted(self.added, 'capture')}{others}.", rig if axes else no_rig, *self.remarks]
 
 
@@ -77,10 +78,12 @@ def _import(project: Project, listing: Listing, on_progress: OnProgress | None) 
     written: list[Path] = []
     with _only_import(project.folder):
         rig = _rig_after(_binding_rig(catalogue, listing), listing)
+        media = catalogue.fixed_media() or commonest(entry.path for entry in listing.entries)
         try:
-            stored, skipped = _store_files(project, listing.entries, written, on_progress)
+            stored, skipped = _store_files(project, listing.entries, media, written, on_progress)
             with catalogue.transaction():
                 catalogue.set_rig(rig)
+                catalogue.set_media(media)
                 merge = Merge(catalogue)
                 merge.run(stored)
                 _require_levels(rig, ((capture.setting, "the project") for capture in catalogue.captures()))
@@ -91,7 +94,7 @@ def _import(project: Project, listing: Listing, on_progress: OnProgress | None) 
             raise
     left_out = (*skipped, *merge.conflicts)
     return ImportSummary(
-        merge.added, merge.corrected, merge.already_there, left_out, tuple(_remarks(listing, rig)), rig
+        merge.added, merge.corrected, merge.already_there, left_out, tuple(_remarks(listing, rig)), rig, media
     )
 
 
@@ -114,15 +117,15 @@ def _only_import(folder: Path) -> Iterator[None]:
 
 
 def _store_files(
-    project: Project, entries: Sequence[Entry], written: list[Path], on_progress: OnProgress | None
+    project: Project, entries: Sequence[Entry], media: Media, written: list[Path], on_progress: OnProgress | None
 ) -> tuple[list[tuple[Entry, CaptureFile]], list[str]]:
     known = {capture.file.digest for capture in project.catalogue.captures()}
     stored, skipped = [], []
     for done, entry in enumerate(entries, 1):
         try:
-            data = read_bytes(entry.path)
+            data = storable_bytes(entry.path, media)
             if digest(data) not in known:
-                decode(data, str(entry.path))
+                MEDIA[media].decode(data, str(entry.path))
         except MediaError as error:
             skipped.append(str(error))
         else:
@@ -140,7 +143,7 @@ def _store_files(
 def _binding_rig(catalogue: Catalogue, listing: Listing) -> Rig:
     """The simulated rig only stands in for a real one, so it gives way to one while no capture uses it."""
     rig = catalogue.rig()
-    if listing.axes and rig == simulation.RIG and not any(capture.setting for capture in catalogue.captures()):
+    if listing.axes and simulation.is_simulated(rig) and not any(capture.setting for capture in catalogue.captures()):
         return Rig()
     return rig
 
@@ -174,7 +177,7 @@ def _remarks(listing: Listing, rig: Rig) -> Iterator[str]:
     if listing.note_columns:
         yield f"Kept as notes, not as axes: {join_words(listing.note_columns)}."
     if not any(entry.specimen for entry in listing.entries):
-        yield "No specimen is named, so each picture is one; if some show the same thing, figures may be optimistic."
+        yield "No specimen is named, so each capture is one; if some show the same thing, figures may be optimistic."
     labels = sorted({entry.label for entry in listing.entries if entry.label})
     for names in (labels, *(axis.levels for axis in rig.axes)):
         spellings: dict[str, str] = {}

@@ -7,7 +7,7 @@ from typing import Self
 
 from capture_assistant.errors import ProjectError, cause
 from capture_assistant.files import digest, write_atomically
-from capture_assistant.media.pictures import suffix_of
+from capture_assistant.media.contents import suffix_of
 from capture_assistant.project.catalogue import Catalogue
 from capture_assistant.project.models import ModelStore
 from capture_assistant.project.records import CaptureFile

@@ -8,7 +8,7 @@ from typing import Literal
 
 from capture_assistant.rig import Setting
 
-Origin = Literal["camera", "import", "simulated"]
+Origin = Literal["camera", "import", "simulated"]  # "camera" is any real device, a microphone too
 
 
 @dataclass(frozen=True)

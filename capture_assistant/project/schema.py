@@ -76,7 +76,10 @@ ALTER TABLE labels ADD COLUMN case_id TEXT REFERENCES cases;
 ALTER TABLE labels ADD COLUMN withdrawn TEXT;
 """
 
-MIGRATIONS = (_FIRST, _SECOND)
+# No table changes. A setup may now say that the project holds sound, which older releases must not open.
+_THIRD = ""
+
+MIGRATIONS = (_FIRST, _SECOND, _THIRD)
 VERSION = len(MIGRATIONS)
 
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from capture_assistant.advice.verdict import UNUSABLE, Verdict
+from capture_assistant.advice.verdict import NOTHING_SAID, UNUSABLE, Verdict
 from capture_assistant.media.flaws import BLUR
-from capture_assistant.rig import Rig, Setting
+from capture_assistant.media.loudness import FAINT
+from capture_assistant.rig import Rig, Setting, plain
 from capture_assistant.station.state import Cue, Step
 
 HOLD_SECONDS = 0.5
@@ -54,6 +55,23 @@ class LiveCue(SteadyCue):
         else:
             cue = self._about_the_setting(here, step, preview)
             cue = Cue(cue.ready, f"{flaw} {cue.text}") if flaw else cue
+        self.update(cue, now)
+
+    def hear(
+        self, here: Setting, step: Step, preview: Verdict | None, flaw: str | None, blind: bool, now: float
+    ) -> None:
+        """Between words there is nothing to judge, and that is as it should be."""
+        is_idle, flaw = preview is None or preview.reason in NOTHING_SAID, None if flaw == FAINT else flaw
+        if step.wanted is not None and step.wanted != here:
+            cue = Cue(False, self._rig.instruction(here, step.wanted))
+        elif is_idle or preview is None:
+            cue = Cue(True, flaw or "Listening.")
+        elif preview.reason in UNUSABLE:
+            cue = Cue(False, UNUSABLE[preview.reason])
+        else:
+            guess = "" if blind else f"Sounds like {plain(preview.label)}."
+            advice = preview.instruction if preview.retake else flaw or ("That would do." if blind else "")
+            cue = Cue(preview.retake is None, f"{guess} {advice}".strip())
         self.update(cue, now)
 
     def _about_the_setting(self, here: Setting, step: Step, preview: Verdict | None) -> Cue:

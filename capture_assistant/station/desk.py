@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from capture_assistant.advice.advisor import Advisor
 from capture_assistant.config import Preferences
+from capture_assistant.devices import sources
 from capture_assistant.devices.camera import Camera, Frame, Scene
 from capture_assistant.errors import DeviceError
 from capture_assistant.jobs.runs import RunStore
@@ -72,14 +73,25 @@ class Desk:
         self.preferences = self.preferences.model_copy(update=changes)
 
     def advance(self, seen: Frame | None, pressed: float) -> None:
-        if self.flow.decided:
+        if self.feed.shots:  # a recording has just ended by itself, and the press was meant to end it
+            self._store_arrival(self.feed.shots.popleft())
+        elif self.flow.decided and not (self.feed.listener and self.feed.listener.is_recording):
             self.next_specimen()
         else:
             self.capture(seen, pressed)
 
     def capture(self, seen: Frame | None, pressed: float) -> None:
+        """A picture is there at the press. A recording only starts or ends with it, and arrives later as a shot."""
         self.feed.arrange(self.flow.scene)
-        self._store(self.feed.frame_to_store(self.flow.scene, seen, pressed))
+        frame = self.feed.frame_to_store(self.flow.scene, seen, pressed)
+        if self.feed.listener:
+            self.feed.listener.press()
+        else:
+            self._store(frame)
+
+    def hold(self, held: bool) -> None:
+        if self.feed.listener:
+            self.feed.listener.hold(held)
 
     def capture_unchanged(self, seen: Frame | None, pressed: float) -> None:
         if not self.flow.decided:
@@ -132,6 +144,9 @@ class Desk:
     def watch(self, is_seen: bool) -> None:
         """Between commands. While nobody can see the cue, the processor is left to training."""
         frame, now = self.feed.signal().frame, time.monotonic()
+        if listener := self.feed.listener:
+            has_turn = not (self.flow.decided and listener.origin == "simulated")  # it would say the same word again
+            listener.starts_on_voice = self.preferences.starts_on_voice and is_seen and has_turn
         if self.feed.shots:
             self._store_arrival(self.feed.shots.popleft())
         elif frame is None or frame.fault or not is_seen:
@@ -142,7 +157,7 @@ class Desk:
         if now - self._looked_at_project > _LOOK_AT_PROJECT_SECONDS:
             self._looked_at_project = now
             # An import may have changed the rig, and a run may have added a model.
-            if self.flow.record.id is None and self.project.catalogue.rig_id() != self.flow.rig_id:
+            if self.flow.record.id is None and self.flow.is_outdated():
                 self.start_afresh()
             self.models.look_for_newer()
 
@@ -157,7 +172,7 @@ class Desk:
     def _look_at(self, frame: Frame, now: float) -> None:
         flow = self.flow
         # In the middle of a case, a code in view is more likely a neighbour's than the next specimen's.
-        if self.preferences.reads_codes and (flow.decided or not flow.step.shots):
+        if self.preferences.reads_codes and not frame.heard and (flow.decided or not flow.step.shots):
             code = self._codes.new_code(frame, now)
             if code and code != flow.record.name:
                 self.scan(code)
@@ -170,7 +185,7 @@ class Desk:
             return
         flow.watch(frame, now)
         ready = flow.cue.shown is not None and flow.cue.shown.ready
-        if self.preferences.automatic_capture and self._steady.is_due(frame, ready, now):
+        if self.preferences.automatic_capture and not frame.heard and self._steady.is_due(frame, ready, now):
             self._steady.disarm()
             self.capture(frame, now)
 
@@ -184,12 +199,12 @@ class Desk:
         )
 
     def _store_arrival(self, shot: Frame) -> None:
-        """It stands for the pedal, so after a decided case it is the next specimen's first shot."""
-        if self.trial:
+        """One that nobody asked for stands for the pedal: after a decided case it is the next specimen's first."""
+        if self.trial or (not shot.asked and self.flow.is_mere_noise(shot)):
             return
         if shot.fault:
-            raise DeviceError(f"The new picture was not stored. {shot.fault}")
-        if self.flow.decided:
+            raise DeviceError(f"The new shot was not stored. {shot.fault}")
+        if self.flow.decided and not shot.asked:
             self.next_specimen()
         same_case = shot.scene.specimen == self.flow.scene.specimen and shot.scene.setting in self.flow.rig.settings
         self._store(shot if same_case else replace(shot, scene=self.flow.scene))
@@ -220,6 +235,8 @@ class Desk:
         old = self.flow
         old.record.end()
         self.flow, self._collecting = Workflow(self.project, old.scene.specimen), None
+        if sources.media_of(self.feed.camera) != self.flow.setup.media:
+            self.use_camera(self._other_camera(sources.usual(self.flow.rig, self.flow.setup.media)))
         removed = old.collecting in old.setup.labels and old.collecting not in self.flow.setup.labels
         if old.collecting and not removed:
             self.collect((old.collecting,))
@@ -228,6 +245,6 @@ class Desk:
         if advisor:
             if self.flow.step.verdict and not self.flow.decided:
                 self.notice = "The model has changed, so this specimen's case starts again. Its shots are stored."
-            if self.project.catalogue.rig_id() != self.flow.rig_id:  # by an import, or for this model
+            if self.flow.is_outdated():
                 self._new_workflow()
             self.flow.use(advisor)

@@ -10,10 +10,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from capture_assistant.devices.camera import Camera, Frame, Scene
+from capture_assistant.devices.listener import Listener
 from capture_assistant.devices.rigged import RiggedCamera
+from capture_assistant.devices.sources import media_of
 from capture_assistant.errors import DeviceError, cause
 
 STALE_SECONDS = 1.2  # a driver hands over its buffered frames first, and a stall must show within 2 s
+_NO_SIGNAL = {"picture": "the camera is not giving a picture", "sound": "the microphone is not giving sound"}
 _RETRY_SECONDS = 1.0
 _SETTLE_SECONDS = 15.0  # the longest wait for a picture, beyond a binding's own
 
@@ -31,13 +34,18 @@ class Feed:
 
     def __init__(self, camera: Camera, scene: Scene, other_camera: Callable[[str], Camera]) -> None:
         self.camera, self.rigged = camera, RiggedCamera(camera, other_camera)
-        self.shots: deque[Frame] = deque()  # taken on the camera itself; unlike frames, none may be skipped
+        self.shots: deque[Frame] = deque()  # that the device completed; unlike frames, none may be skipped
         self._scene = scene
         self._newest = Signal(problem=f"Opening {camera.name}…"), time.monotonic()
         self._wake, self._stopped = threading.Event(), False
         # A daemon, because a driver can hang inside read for longer than anyone will wait to close the window.
         self._thread = threading.Thread(target=self._run, name="camera", daemon=True)
         self._thread.start()
+
+    @property
+    def listener(self) -> Listener | None:
+        camera = self.rigged.current
+        return camera if isinstance(camera, Listener) else None
 
     def signal(self) -> Signal:
         signal, arrived = self._newest
@@ -63,7 +71,7 @@ class Feed:
             elif signal.problem and not signal.problem.startswith("Opening"):
                 break
             time.sleep(0.005)
-        raise DeviceError("Nothing was captured, because the camera is not giving a picture.")
+        raise DeviceError(f"Nothing was captured, because {_NO_SIGNAL[media_of(self.camera)]}.")
 
     def arrange(self, scene: Scene) -> None:
         if scene != self._scene:

@@ -29,6 +29,7 @@ ACTIONS = {
     "add": Action("A", "Add a shot to a decided case"),
     "next": Action("N", "Next specimen, whether or not the case is decided"),
     "details": Action("D", "Specimen, subject, note and consent"),
+    "play": Action("P", "Play the last recording"),
     "repeat": Action("R", "Say the instruction again"),
     "dismiss": Action("Esc", "Dismiss a message"),
 }
@@ -36,8 +37,9 @@ _TAKEN = {"F1", "F2", "F3", "F4", "F5", "F11", "Ctrl+N", "Ctrl+O", "Ctrl+Q"}
 
 
 def keys_with(rebound: Mapping[str, str]) -> dict[str, str]:
-    """By action."""
-    return {name: rebound.get(name, action.key) for name, action in ACTIONS.items()}
+    """By action. One whose usual key was given to another action has it with Ctrl."""
+    usual = {name: f"Ctrl+{each.key}" if each.key in rebound.values() else each.key for name, each in ACTIONS.items()}
+    return {name: rebound.get(name, key) for name, key in usual.items()}
 
 
 def rebound_among(keys: Mapping[str, str]) -> dict[str, str]:

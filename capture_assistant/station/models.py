@@ -7,6 +7,7 @@ from dataclasses import replace
 from capture_assistant.advice.advisor import Advisor, rule_of
 from capture_assistant.errors import CaptureAssistantError, ModelError
 from capture_assistant.jobs.runs import RunStore
+from capture_assistant.media.contents import MEDIA
 from capture_assistant.model.engine import EngineChoice
 from capture_assistant.model.file import Model
 from capture_assistant.model.manifest import Manifest, Results
@@ -37,6 +38,7 @@ class ActiveModel:
 
     def offer(self, model: Model, rig: Rig, confirmed: bool) -> Advisor | None:
         """One that looks worse than the active model waits for ``settle``."""
+        self._require_media(model)
         rule_of(model, _rig_for(model, rig))  # one that does not fit is refused, and not merely doubted
         if self.status.id and self._manifest and not confirmed:
             doubt = reason_to_doubt(self._project, model, self.status.id, self._manifest)
@@ -56,14 +58,23 @@ class ActiveModel:
                 self.status, newer=None if newest in self._project.catalogue.activated_models() else newest
             )
 
+    def _require_media(self, model: Model) -> None:
+        if (fixed := self._project.catalogue.fixed_media()) and fixed != model.manifest.media:
+            theirs, ours = MEDIA[model.manifest.media].noun, MEDIA[fixed].noun
+            raise ModelError(
+                f"The model does not fit this project: it judges {theirs}s, and the project holds {ours}s."
+            )
+
     def _activate(self, model: Model, rig: Rig) -> Advisor:
         """Nothing changes until the model has proved that it fits the rig and runs."""
+        self._require_media(model)
         used = _rig_for(model, rig)
         advisor = Advisor(model, self._engine, used)
         self._project.models.add(model)
-        if used != rig:
+        if (used, model.manifest.media) != (rig, self._project.catalogue.setup().media):
             with self._project.catalogue.transaction():
                 self._project.catalogue.set_rig(used)
+                self._project.catalogue.set_media(model.manifest.media)
         record_activation(self._project, model)
         previous = next(reversed(self._project.catalogue.activated_models()[:-1]), None)
         simulated = ", simulated settings" if model.manifest.training.simulated_settings else ""

@@ -5,24 +5,28 @@ from __future__ import annotations
 from dataclasses import astuple
 from pathlib import Path
 
-from capture_assistant.config import DEMO_MODEL, Preferences, data_folder
-from capture_assistant.devices import listing, sources, tablets
+from capture_assistant.config import DEMO_MODEL, SOUND_DEMO_MODEL, Preferences, data_folder
+from capture_assistant.devices import sources
 from capture_assistant.devices.attached import AttachedCamera
+from capture_assistant.devices.bench_folder import RIGS
 from capture_assistant.devices.camera import Camera, Mode
 from capture_assistant.errors import ModelError
 from capture_assistant.model.engine import EngineChoice
 from capture_assistant.model.file import read_model
 from capture_assistant.project.project import Project, is_project
-from capture_assistant.rig import Rig
+from capture_assistant.rig import Media, Rig
 from capture_assistant.setup import Setup
 from capture_assistant.station.models import active_model, record_activation
 from capture_assistant.station.station import Station
 
 _RECENT = 8
+# Demo models of earlier releases, made for a bench whose lamps showed other things.
+_OUTDATED = ("4a24d77f007ad136ea641e56cd9eaaf6", "62f1b7876901fe27a12aa1f2d137d454")
+_DEMOS: dict[Media, tuple[str, Path]] = {"picture": ("Demo", DEMO_MODEL), "sound": ("Sound demo", SOUND_DEMO_MODEL)}
 
 
-def demo_folder() -> Path:
-    return data_folder().resolve() / "Demo"
+def demo_folder(media: Media = "picture") -> Path:
+    return data_folder().resolve() / _DEMOS[media][0]
 
 
 def default_folder() -> Path:
@@ -36,11 +40,13 @@ def open_station(
     """With a model file, a project that does not exist is created with the model's rig."""
     project = _open_project(folder, model_file)
     try:
-        rig = project.catalogue.rig()
-        usual = sources.BENCH if set(rig.settings) <= set(tablets.RIG.settings) else listing.FIRST
-        source = camera or Preferences.load().cameras.get(str(project.folder), usual)
+        rig, media = project.catalogue.rig(), project.catalogue.setup().media
+        source = camera or Preferences.load().cameras.get(str(project.folder), sources.usual(rig, media))
         station = Station(
-            project, _camera(source, project.folder, rig), engine, lambda other: _camera(other, folder, rig)
+            project,
+            _camera(source, project.folder, rig, media),
+            engine,
+            lambda other: _camera(other, folder, rig, media),
         )
     except BaseException:
         project.close()
@@ -65,7 +71,7 @@ def create_project(folder: Path, rig: Rig | None = None, setup: Setup | None = N
 
 
 def switch_camera(station: Station, source: str) -> None:
-    station.use_camera(_camera(source, station.folder, station.state.rig))
+    station.use_camera(_camera(source, station.folder, station.state.rig, station.state.setup.media))
     _remember_camera(station, source)
 
 
@@ -79,46 +85,54 @@ def switch_mode(station: Station, mode: Mode) -> None:
         )
 
 
-def real_source(station: Station) -> str | None:
-    """The station's camera, if it is a real one, for a new project to start with."""
+def real_source(station: Station, media: Media = "picture") -> str | None:
+    """The station's device, if it is a real one of that kind, for a new project to start with."""
     camera = station.camera
-    if isinstance(camera, AttachedCamera):
-        return camera.source if station.signal().frame else None
+    if sources.media_of(camera) != media:
+        return None
+    if isinstance(camera, AttachedCamera) or sources.identity_of(camera):
+        return sources.identity_of(camera) if station.signal().frame else None
     return Preferences.load().cameras.get(str(station.folder)) if camera.origin == "camera" else None
 
 
 def remember_identity(station: Station) -> None:
-    """A camera that was opened by its number is known by its name from then on."""
-    camera = station.camera
-    if isinstance(camera, AttachedCamera) and listing.is_identity(camera.source):
-        _remember_camera(station, camera.source)
+    """A device that was opened by its number, or as the default, is known by its name from then on."""
+    if source := sources.identity_of(station.camera):
+        _remember_camera(station, source)
 
 
-def _camera(source: str, folder: Path, rig: Rig) -> Camera:
+def _camera(source: str, folder: Path, rig: Rig, media: Media = "picture") -> Camera:
     mode = Preferences.load().modes.get(source)
-    return sources.camera_for(source, folder, rig, Mode(*mode) if mode else None)
+    return sources.camera_for(source, folder, rig, Mode(*mode) if mode else None, media)
 
 
 def _remember_camera(station: Station, source: str) -> None:
-    """The demo always opens on its bench."""
-    if station.folder != demo_folder():
+    """A demo always opens on its simulated device."""
+    if station.folder not in map(demo_folder, _DEMOS):
         Preferences.remember(cameras={**Preferences.load().cameras, str(station.folder): sources.anchored(source)})
 
 
 def _open_project(folder: Path, model_file: Path | None) -> Project:
     model = read_model(model_file) if model_file else None
-    if folder.resolve() == demo_folder():
-        return _open_demo()
-    return Project.create(folder, model.manifest.rig) if model and not is_project(folder) else Project(folder)
+    for media in _DEMOS:
+        if folder.resolve() == demo_folder(media):
+            return _open_demo(media)
+    if model and not is_project(folder):
+        create_project(folder, model.manifest.rig, Setup(media=model.manifest.media))
+    return Project(folder)
 
 
-def _open_demo() -> Project:
-    """The demo always has a model: one that is missing or damaged is replaced by the one that ships."""
-    project = Project(demo_folder()) if is_project(demo_folder()) else Project.create(demo_folder(), tablets.RIG)
+def _open_demo(media: Media) -> Project:
+    """The demo always has a model: one that is missing, damaged or outdated is replaced by the one that ships."""
+    if not is_project(demo_folder(media)):
+        create_project(demo_folder(media), RIGS[media], Setup(media=media))
+    project = Project(demo_folder(media))
     try:
-        active_model(project)
+        is_current = active_model(project).id not in _OUTDATED
     except ModelError:
-        model = read_model(DEMO_MODEL)
+        is_current = False
+    if not is_current:
+        model = read_model(_DEMOS[media][1])
         project.models.add(model)
         record_activation(project, model)
     return project

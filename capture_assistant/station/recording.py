@@ -6,9 +6,9 @@ from dataclasses import replace
 
 from capture_assistant.advice.advisor import Advisor
 from capture_assistant.advice.verdict import Verdict
-from capture_assistant.devices.camera import Frame
+from capture_assistant.devices.camera import Scene
 from capture_assistant.errors import ProjectError
-from capture_assistant.media.pictures import encode
+from capture_assistant.media.contents import Content, encode
 from capture_assistant.project.project import Project
 from capture_assistant.project.records import CaseDetails, Provenance, Specimen
 
@@ -27,14 +27,19 @@ class CaseRecord:
         self._specimen_id = ""
 
     def add_shot(
-        self, frame: Frame, provenance: Provenance, operator: str | None, judged: tuple[Verdict, Advisor] | None
+        self,
+        content: Content,
+        scene: Scene,
+        provenance: Provenance,
+        operator: str | None,
+        judged: tuple[Verdict, Advisor] | None,
     ) -> tuple[str, str | None]:
         """Returns the IDs of the capture and its verdict. A label that the scene has is given with the first shot."""
-        file, _ = self._project.store(encode(frame.picture))
+        file, _ = self._project.store(encode(content))
         with self._catalogue.transaction():
-            name, specimen_id, case_id = self._open(frame.scene.label, operator)
+            name, specimen_id, case_id = self._open(scene.label, operator)
             provenance = replace(provenance, case_id=case_id)
-            capture_id = self._catalogue.add_capture(specimen_id, file, frame.scene.setting, provenance)
+            capture_id = self._catalogue.add_capture(specimen_id, file, scene.setting, provenance)
             verdict_id = self._add_verdict(case_id, capture_id, judged)
         self.name, self._specimen_id, self.id = name, specimen_id, case_id
         return capture_id, verdict_id

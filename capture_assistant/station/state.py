@@ -8,6 +8,7 @@ from capture_assistant.advice.verdict import Verdict
 from capture_assistant.config import Preferences
 from capture_assistant.devices.camera import Prop
 from capture_assistant.media.pictures import Picture
+from capture_assistant.media.sounds import Sound
 from capture_assistant.project.records import CaseDetails
 from capture_assistant.rig import Rig, Setting
 from capture_assistant.setup import Setup
@@ -28,6 +29,7 @@ class StoredShot:
     verdict: Verdict | None  # None without a model
     prop: Prop | None
     flaw: str | None = None
+    sound: Sound | None = None  # to play back
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from capture_assistant.devices import listing
+from capture_assistant.devices import sources
 from capture_assistant.devices.attached import AttachedCamera
 from capture_assistant.devices.camera import Camera, Frame, Scene
 from capture_assistant.errors import CaptureAssistantError, cause
@@ -40,6 +40,7 @@ class Station:
         self.cameras: dict[str, str] = {}  # those plugged in: their names by their sources
         self._desk = Desk(project, camera, other_camera, engine)
         self._pressed = threading.Event()
+        self._lister = threading.Thread()
         self._commands: queue.Queue[Command | None] = queue.Queue()
         self.state = self._desk.state()
         self._commands.put(self._desk.start_afresh)
@@ -58,7 +59,7 @@ class Station:
 
     @property
     def busy(self) -> bool:
-        return self._commands.unfinished_tasks > 0
+        return self._commands.unfinished_tasks > 0 or self._lister.is_alive()
 
     def signal(self) -> Signal:
         return self._desk.feed.signal()
@@ -72,6 +73,15 @@ class Station:
 
     def capture_unchanged(self) -> None:
         self._press(self._desk.capture_unchanged)
+
+    def hold(self, held: bool) -> None:
+        """Whether the pedal is down, for push to talk."""
+        self._commands.put(lambda: self._desk.hold(held))
+
+    def hush(self, sounding: bool) -> bool:
+        """The app says whether it is making a sound, and learns whether it may."""
+        listener = self._desk.feed.listener
+        return listener.hush(sounding) if listener else True
 
     def next_specimen(self) -> None:
         self._commands.put(self._desk.next_specimen)
@@ -111,7 +121,10 @@ class Station:
         self._commands.put(lambda: self._desk.use_camera(camera))
 
     def look_for_cameras(self) -> None:
-        self._commands.put(self._list_cameras)
+        """On a thread of its own: listing microphones starts a process, which a press must not wait for."""
+        if not self._lister.is_alive():
+            self._lister = threading.Thread(target=self._list_cameras, name="lister", daemon=True)
+            self._lister.start()
 
     def try_out(self, scene: Scene | None) -> None:
         """The camera shows this scene in place of the case's, until it is given None."""
@@ -158,6 +171,14 @@ class Station:
             self._commands.put(None)
             self._thread.join()
             self._desk.close()
+        if self._lister.is_alive():
+            self._lister.join()
+
+    def _list_cameras(self) -> None:
+        try:
+            self.cameras = sources.plugged_in(self.state.setup.media)
+        except Exception:  # the list only serves a menu
+            logging.getLogger(__name__).exception("The devices could not be listed")
 
     def _press(self, command: Callable[[Frame | None, float], None]) -> None:
         """A second press before the first is answered is a bounce: the operator has not seen the verdict yet."""
@@ -193,12 +214,3 @@ class Station:
             self._desk.notice = f"Something unexpected went wrong, and the case is kept: {cause(error)}."
         if (state := self._desk.state()) != self.state:
             self.state = state
-
-    def _list_cameras(self) -> None:
-        devices = listing.list_devices()
-        names = [each.name for each in devices]
-        self.cameras = {
-            each.source(devices): each.name
-            + (f" ({names[:place].count(each.name) + 1})" if names.count(each.name) > 1 else "")
-            for place, each in enumerate(devices)
-        }

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from capture_assistant.advice.verdict import ALWAYS_REVIEWED, POSSIBLE_MISS, UNCERTAIN, UNUSABLE, Verdict, percent
-from capture_assistant.devices.camera import Camera, Frame
+from capture_assistant.devices.camera import Camera, Frame, Heard
+from capture_assistant.media.contents import MEDIA
+from capture_assistant.media.loudness import CLIPPING
 from capture_assistant.rig import Setting, counted, join_words, plain, sentence
 from capture_assistant.station.keys import keys_with
 from capture_assistant.station.state import Collecting, Cue, State, StoredShot
@@ -15,11 +17,14 @@ MINOR_BUTTONS = {
     "decline": "Can’t do that",
     "unchanged": "I changed nothing",
     "add": "Add a shot",
+    "play": "Play",
     "label": "Label",
     "undo": "Undo",
     "next": "Next",
 }
 
+_VERBS = {"picture": "capture", "sound": "record"}
+_MUTED = "There is no sound at all. Is the microphone muted?"
 _OBJECTIONS = {
     UNCERTAIN: "Too uncertain to accept.",
     ALWAYS_REVIEWED: "This label is always checked.",
@@ -87,7 +92,24 @@ def cue_over(frame: Frame | None, cue: Cue | None) -> Cue | None:
     """What is wrong with the frame itself comes first."""
     if frame and frame.fault:
         return Cue(False, frame.fault, "Wait")
-    return Cue(False, "The rig is adjusting.", "Wait") if frame and frame.settling else cue
+    if frame and frame.settling:
+        return Cue(False, "The rig is adjusting.", "Wait")
+    return _cue_over_sound(frame.heard, cue) if frame and frame.heard else cue
+
+
+def primary_action(state: State, frame: Frame | None) -> str:
+    if frame and frame.heard and frame.heard.recording is not None:
+        return "Stop"
+    return "Next specimen" if state.decided else _VERBS[state.setup.media].capitalize()
+
+
+def _cue_over_sound(heard: Heard, cue: Cue | None) -> Cue | None:
+    if heard.waiting:
+        return Cue(False, "The app’s own sound is fading.", "Wait")
+    title = "" if heard.recording is None else "Recording"
+    if heard.muted or heard.clips:
+        return Cue(False, _MUTED if heard.muted else f"{CLIPPING} Move back, or lower the input’s volume.", title)
+    return replace(cue or Cue(True, ""), title=title) if title else cue
 
 
 def operators_start(state: State) -> Setting:
@@ -124,7 +146,7 @@ def _while_collecting(state: State, collecting: Collecting, pedal: str) -> Annou
     return Announcement(
         None,
         title,
-        _joined(f"Show a new specimen of {label}.", _way_back(state)),
+        _joined(f"{'Record' if state.setup.media == 'sound' else 'Show'} a new specimen of {label}.", _way_back(state)),
         f"{_capital(state.setting.short())}; then press {pedal}.",
     )
 
@@ -150,7 +172,7 @@ def camera_warning(state: State, camera: Camera) -> str | None:
     known = state.model.cameras
     if state.model.id is None or state.collecting or camera.origin == "simulated" or camera.name in known:
         return None
-    trained = f"with {join_words(known)}" if known else "on pictures from elsewhere"
+    trained = f"with {join_words(known)}" if known else f"on {MEDIA[state.setup.media].noun}s from elsewhere"
     return f"The model was trained {trained}, not with {camera.name}. It may be less accurate here."
 
 
@@ -186,6 +208,9 @@ def _without_verdict(state: State, pedal: str) -> Announcement:
         return Announcement(None, "Starting", state.model.summary, "")
     if way_back := _way_back(state):
         return Announcement(None, "New case", way_back, f"Then press {pedal}.")
+    if state.setup.media == "sound":
+        how = "Speak when you are ready." if state.preferences.starts_on_voice else f"Hold {pedal} and speak."
+        return Announcement(None, "New case", how, f"Or tap {pedal}: the recording then ends by itself.")
     return Announcement(None, "New case", f"Press {pedal} to capture.", "")
 
 

@@ -6,11 +6,10 @@ from dataclasses import replace
 
 from capture_assistant.advice.advisor import Advisor
 from capture_assistant.advice.case import Case
-from capture_assistant.advice.verdict import Verdict
+from capture_assistant.advice.verdict import NOTHING_SAID, Verdict
 from capture_assistant.devices.camera import Camera, Frame, Scene
 from capture_assistant.errors import CaptureAssistantError
-from capture_assistant.media.flaws import flaw_of
-from capture_assistant.media.pictures import prepare
+from capture_assistant.media import contents
 from capture_assistant.project import browsing
 from capture_assistant.project.project import Project
 from capture_assistant.project.records import CaseDetails, Provenance
@@ -122,19 +121,24 @@ class Workflow:
 
     def capture(self, frame: Frame, camera: Camera) -> None:
         """Judge a frame and store it. If it cannot be stored, the case is as it was."""
-        before, setting = self.step, frame.scene.setting
+        before, setting, content = self.step, frame.scene.setting, frame.content
+        assert content is not None
         followed = before.verdict_id if before.wanted == setting else None
         device = frame.device or camera.name
         provenance = Provenance(camera.origin, self.rig_id, device, frame.crop, advice_id=followed)
-        verdict = self._case.add(frame.picture, setting) if self._case else None
+        verdict = self._case.add(content, setting) if self._case else None
         try:
-            capture_id, verdict_id = self.record.add_shot(frame, provenance, self.operator, self._judged(verdict))
+            capture_id, verdict_id = self.record.add_shot(
+                content, frame.scene, provenance, self.operator, self._judged(verdict)
+            )
         except BaseException:
             if self._case:
                 self._case.undo()
             raise
-        thumbnail = prepare(frame.picture, _THUMBNAIL_SIZE)
-        shot = StoredShot(capture_id, thumbnail, setting, verdict, frame.prop, flaw_of(thumbnail))
+        thumbnail, flaw = contents.thumbnail(content, _THUMBNAIL_SIZE), contents.flaw_of(content)
+        shot = StoredShot(
+            capture_id, thumbnail, setting, verdict, frame.prop, flaw, frame.heard.sound if frame.heard else None
+        )
         self._count(setting, 1)
         self._take(replace(before, shots=(*before.shots, shot), verdict=verdict, verdict_id=verdict_id))
 
@@ -179,8 +183,25 @@ class Workflow:
 
     def watch(self, frame: Frame, now: float) -> None:
         """Run the classifier and the trigger on a live frame, for the cue."""
-        preview = self._case.preview(frame.picture, frame.scene.setting) if self._case else None
-        self.cue.see(self._setting, self.step, preview, flaw_of(frame.picture), now)
+        if (content := frame.content) is None:
+            return
+        preview = self._case.preview(content, frame.scene.setting) if self._case else None
+        if frame.heard:
+            blind = bool(self._advisor and self._advisor.advice_only)
+            self.cue.hear(self._setting, self.step, preview, contents.flaw_of(content), blind, now)
+        else:
+            self.cue.see(self._setting, self.step, preview, contents.flaw_of(content), now)
+
+    def is_mere_noise(self, shot: Frame) -> bool:
+        """As a door or a dropped cup is, which must not use up a retake or open a case."""
+        if not (self._advisor and shot.heard and shot.heard.sound):
+            return False
+        return self._advisor.new_case().preview(shot.heard.sound, shot.scene.setting).reason in NOTHING_SAID
+
+    def is_outdated(self) -> bool:
+        """An import or a model may have changed the rig, or made an empty project one of sound."""
+        catalogue = self._project.catalogue
+        return (catalogue.rig_id(), catalogue.setup().media) != (self.rig_id, self.setup.media)
 
     def _start_case(self, record: CaseRecord) -> None:
         self.record, self.cue = record, LiveCue(self.rig)

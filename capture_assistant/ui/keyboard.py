@@ -18,12 +18,19 @@ _MODIFIERS = (Qt.Key.Key_Shift, Qt.Key.Key_Control, Qt.Key.Key_Alt, Qt.Key.Key_A
 class Keyboard(QObject):
     """A key that types something is held back for a moment, and then delivered unless it was part of a burst.
 
-    ``on_key`` gets a key's name and whether it repeats, and says whether it was a command.
+    ``on_key`` gets a key's name and whether it repeats, and says whether it was a command. ``on_release``
+    gets a key's name when it is let go.
     """
 
-    def __init__(self, parent: QObject, on_code: Callable[[str], None], on_key: Callable[[str, bool], bool]) -> None:
+    def __init__(
+        self,
+        parent: QObject,
+        on_code: Callable[[str], None],
+        on_key: Callable[[str, bool], bool],
+        on_release: Callable[[str], None],
+    ) -> None:
         super().__init__(parent)
-        self._on_code, self._on_key = on_code, on_key
+        self._on_code, self._on_key, self._on_release = on_code, on_key, on_release
         self._held: list[tuple[QWindow, QKeyEvent]] = []
         self._strokes: list[Stroke] = []
         self._holds = keys.Holds()
@@ -49,6 +56,8 @@ class Keyboard(QObject):
         if event.type() == _RELEASE or event.key() in _MODIFIERS:
             if self._held:  # so that the order of presses and releases is kept
                 self._held.append((watched, _copy(event)))
+            elif event.type() == _RELEASE:
+                self._on_release(name_of(event))
             return bool(self._held)
         return self._on_press(watched, event)
 
@@ -111,6 +120,8 @@ class Keyboard(QObject):
         return False
 
     def _is_command(self, event: QKeyEvent, ignored: bool) -> bool:
+        if event.type() == _RELEASE:
+            self._on_release(name_of(event))
         return event.type() == _PRESS and self._on_key(name_of(event), ignored)
 
 

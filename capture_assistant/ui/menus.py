@@ -15,6 +15,8 @@ from capture_assistant.config import APP_NAME, Preferences, ThemeName
 from capture_assistant.devices import sources
 from capture_assistant.lab.presets import Preset, presets
 from capture_assistant.lab.tour import THINGS
+from capture_assistant.media.contents import MEDIA
+from capture_assistant.rig import Media
 from capture_assistant.station import opening
 from capture_assistant.station.station import Station
 from capture_assistant.ui.capture.dialogs import KeysDialog
@@ -29,7 +31,9 @@ _SWITCHES = {
     "sounds": "S&ounds for verdicts",
     "automatic_capture": "&Capture when steady and ready",
     "reads_codes": "&Read codes held up to the camera",
+    "starts_on_voice": "Start recording on &voice",
 }
+_ONLY_FOR = {"automatic_capture": "picture", "reads_codes": "picture", "starts_on_voice": "sound"}
 _ABOUT = (
     f"{APP_NAME} {__version__}, under the MIT licence. It uses Qt under the LGPL.\n\n"
     "It is not a certified medical device."
@@ -73,7 +77,7 @@ class ThingsDialog(Dialog):
 class Menus:
     def __init__(self, bar: QMenuBar, host: Host) -> None:
         self._bar, self._host = bar, host
-        self._listed: dict[str, str] | None = None
+        self._listed: tuple[dict[str, str], Media] | None = None
         self._fill_file(bar.addMenu("&File"))
         self.cameras = bar.addMenu("&Camera")
         self.cameras.aboutToShow.connect(self._look_for_cameras)
@@ -84,9 +88,11 @@ class Menus:
         _add(helping, "&About", lambda: tell(bar, "About", _ABOUT))
 
     def refresh(self) -> None:
-        if self._listed != self._host.station.cameras:
+        media = self._host.station.state.setup.media
+        if self._listed != (self._host.station.cameras, media):
             self._fill_cameras()
         for name, action in self._switches.items():
+            action.setVisible(_ONLY_FOR.get(name, media) == media)
             action.setChecked(getattr(self._host.station.state.preferences, name))
 
     def ask_for_things(self) -> None:
@@ -103,6 +109,7 @@ class Menus:
         self.recent = menu.addMenu("&Recent projects")
         self.recent.aboutToShow.connect(self._fill_recent)
         _add(menu, "Open the &demo", lambda: host.open_project(opening.demo_folder()))
+        _add(menu, "Open the &sound demo", lambda: host.open_project(opening.demo_folder("sound")))
         _add(menu, "&Load model…", self._ask_for_model)
         menu.addSeparator()
         _add(menu, "&Quit", host.quit, "Ctrl+Q")
@@ -118,19 +125,23 @@ class Menus:
         self._fill_cameras()
 
     def _fill_cameras(self) -> None:
-        menu, self._listed = self.cameras, self._host.station.cameras
+        menu, station = self.cameras, self._host.station
+        self._listed = listed, media = station.cameras, station.state.setup.media
+        menu.setTitle(f"&{MEDIA[media].device.capitalize()}")
         menu.clear()
-        for source, name in self._listed.items():
+        for source, name in listed.items():
             _add(menu, without_mnemonics(name), partial(self._use_camera, source))
-        if not self._listed:
-            menu.addAction("No camera is plugged in").setEnabled(False)
+        if not listed:
+            menu.addAction(f"No {MEDIA[media].device} is plugged in").setEnabled(False)
         menu.addSeparator()
-        _add(
-            menu, "&Watch a folder…", partial(self._with_source, "The folder that pictures are saved in", sources.WATCH)
-        )
-        _add(menu, "&Stream or video file…", self._ask_for_stream)
-        menu.addSeparator()
-        _add(menu, "Virtual &bench", partial(self._use_camera, sources.BENCH))
+        if media == "sound":
+            _add(menu, "&Virtual microphone", partial(self._use_camera, sources.VIRTUAL))
+        else:
+            watch = partial(self._with_source, "The folder that pictures are saved in", sources.WATCH)
+            _add(menu, "&Watch a folder…", watch)
+            _add(menu, "&Stream or video file…", self._ask_for_stream)
+            menu.addSeparator()
+            _add(menu, "Virtual &bench", partial(self._use_camera, sources.BENCH))
         _add(menu, "&Replay this project’s imports", partial(self._use_camera, sources.REPLAY))
         _add(menu, "Replay a &folder…", partial(self._with_source, "An import folder or a project", sources.REPLAY))
 

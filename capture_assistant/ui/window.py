@@ -43,7 +43,10 @@ class Window(QMainWindow):
         self._status = label(name="status")
         self._question: QMessageBox | None = None
         self.tour: Tour | None = None
-        self.voice, self.keyboard = Voice(self), Keyboard(self, self._on_code, self._on_key)
+        self.voice, self.keyboard = (
+            Voice(self, self._hush),
+            Keyboard(self, self._on_code, self._on_key, self._on_release),
+        )
         self.pages = QTabBar(drawBase=False)
         self.pages.setObjectName("pages")
         self.pages.setAccessibleName("Pages")
@@ -80,7 +83,9 @@ class Window(QMainWindow):
         except CaptureAssistantError as error:
             self.station.notify(str(error))
         else:
-            if self.open_project(folder, opening.real_source(self.station)):
+            if self.open_project(
+                folder, opening.real_source(self.station, preset.setup.media if preset else "picture")
+            ):
                 self.turn_to("Setup")
 
     def start_tour(self, things: Sequence[str]) -> None:
@@ -144,6 +149,12 @@ class Window(QMainWindow):
         is_free = self.isActiveWindow() and not (QApplication.activePopupWidget() or QApplication.activeModalWidget())
         return is_free and self.page.isVisible() and self.page.press(key, repeats)
 
+    def _on_release(self, key: str) -> None:
+        self.page.release(key)
+
+    def _hush(self, sounding: bool) -> bool:
+        return self.station.hush(sounding)
+
     def _may_leave(self) -> bool:
         if self.lab.state.activity:
             question = "A job is still running on the Train page. Cancel it?"
@@ -182,7 +193,7 @@ class Window(QMainWindow):
     def _page_called(self, name: str) -> CapturePage | LibraryPage | TrainPage | SetupPage:
         """Each is made when it is first turned to."""
         if name == "Library":
-            self.library_page = self.library_page or LibraryPage(self.station, self.lab)
+            self.library_page = self.library_page or LibraryPage(self.station, self.lab, self.voice)
             return self.library_page
         if name == "Setup":
             self.setup_page = self.setup_page or SetupPage(self.station, self.menus)

@@ -15,7 +15,7 @@ import numpy as np
 
 from capture_assistant.advice.advisor import rule_of
 from capture_assistant.jobs.events import ignore
-from capture_assistant.jobs.options import DEFAULT_BACKBONE, Options
+from capture_assistant.jobs.options import Options
 from capture_assistant.project.importing import import_folder
 from capture_assistant.project.project import Project
 from trainer.data.dataset import Dataset, members
@@ -46,9 +46,11 @@ def main():
     parser.add_argument("--captures", type=int, required=True, help="of each specimen, to train on")
     parser.add_argument("--folds", type=int, default=4)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--backbone", default=DEFAULT_BACKBONE)
+    parser.add_argument("--budget", type=float, default=0.5, help="mean retakes per case")
+    parser.add_argument("--backbone")
     arguments = parser.parse_args()
-    options, results = Options(seed=arguments.seed, backbone=arguments.backbone), defaultdict(list)
+    options = Options(seed=arguments.seed, backbone=arguments.backbone, retake_budget=arguments.budget)
+    results = defaultdict(list)
     with tempfile.TemporaryDirectory() as scratch:
         import_folder(Path(scratch), arguments.folder)
         with Project(Path(scratch)) as project:

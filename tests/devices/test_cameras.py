@@ -1,5 +1,6 @@
 import http.server
 import threading
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -34,8 +35,14 @@ def test_each_defect_needs_its_own_setting():
     assert visibility("cracked", lighting="side", zoom="close") > 2 * visibility("cracked", lighting="side", zoom="far")
 
 
-def test_no_setting_shows_every_defect():
-    assert all(min(visibility(label, **each) for label in ("cracked", "stained")) == 0 for each in tablets.RIG.settings)
+def test_no_setting_shows_every_defect(monkeypatch):
+    def flawed(setting):
+        return [tablets.render(tablets.Tablet(label, 0), setting, 64) for label in ("cracked", "stained")]
+
+    seen = {setting: flawed(setting) for setting in tablets.RIG.settings}
+    monkeypatch.setattr(tablets, "_LAMPS", {k: replace(lamp, crack=0, stain=0) for k, lamp in tablets._LAMPS.items()})
+    for setting, pictures in seen.items():
+        assert sum(map(np.array_equal, pictures, flawed(setting))) == 1
 
 
 def test_the_bench_is_live_and_shows_every_label_in_turn():
@@ -64,7 +71,7 @@ def test_replay_serves_the_photograph_of_the_setting_and_no_other(bench_folder, 
         if setting in files:
             assert np.array_equal(camera.read(Scene(setting)).picture, read_picture(bench_folder / files[setting]))
         else:
-            with pytest.raises(DeviceError, match="not photographed under this setting"):
+            with pytest.raises(DeviceError, match="not captured under this setting"):
                 camera.read(Scene(setting))
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from capture_assistant.devices.tablets import RIG
-from capture_assistant.errors import SettingError
+from capture_assistant.errors import ProjectError, SettingError
 from capture_assistant.lab.draft import Draft
 from capture_assistant.lab.presets import presets
 from capture_assistant.lab.revision import Revision
@@ -84,7 +84,11 @@ def test_a_bad_name_is_refused(draft, project, name, words):
 
 
 @pytest.mark.parametrize("preset", presets(), ids=lambda preset: preset.title)
-def test_a_preset_can_replace_a_rig(draft, project, preset):
+def test_a_preset_of_the_projects_media_can_replace_its_rig(draft, project, preset):
+    if preset.setup.media == "sound":
+        with pytest.raises(ProjectError, match="holds pictures"):
+            save(draft.replaced_by(preset.rig, preset.setup), project)
+        return
     _, dataset = save(draft.replaced_by(preset.rig, preset.setup), project)
     assert (set(dataset.rig.settings), dataset.rig.home) == (set(preset.rig.settings), preset.rig.home)
     assert preset.setup.advice_only == (preset.title == "Dermatology")

@@ -58,14 +58,14 @@ def takes_a_demo_shot(tmp_path, virtual_screen):
     """Starts a command on a virtual screen, and presses Space until the demo has stored a verdict."""
     env = virtual_screen
 
-    def check(*command):
+    def check(*command, demo="Demo"):
         app = subprocess.Popen(command, cwd=tmp_path, env=env, start_new_session=True)
 
         def has_verdict():
             assert app.poll() is None, "the app ended"
-            keys = "search --onlyvisible --name Capture.Assistant windowfocus sleep 0.3 key space"
+            keys = "search --onlyvisible --name Capture.Assistant windowfocus sleep 0.3 key space sleep 2"
             pressed = subprocess.run(["xdotool", *keys.split()], env=env, capture_output=True).returncode == 0
-            return pressed and query(tmp_path / "home/Demo", "SELECT * FROM verdicts")
+            return pressed and query(tmp_path / "home" / demo, "SELECT * FROM verdicts")
 
         try:
             return wait_until(has_verdict, seconds=600)
@@ -85,7 +85,7 @@ def test_a_fresh_clone_reaches_the_demo_without_torch(scratch, repository, takes
 
 def test_without_the_extra_there_is_no_torch_and_it_still_advises(station, bench_folder, tmp_path, takes_a_demo_shot):
     assert "torch" not in call(station / "pip", "list")
-    model = next(station.parent.glob("lib/*/site-packages/capture_assistant/assets/demo/*.model"))
+    model = next(station.parent.glob("lib/*/site-packages/capture_assistant/assets/demo/tablets.model"))
     picture = bench_folder / read_rows(bench_folder)[0]["file_name"]
     assert json.loads(call(station / "capture-assistant", "advise", model, picture, "--json", cwd=tmp_path))["label"]
     training = subprocess.run([station / "capture-trainer", "train", tmp_path], capture_output=True, text=True)
@@ -97,7 +97,9 @@ def test_a_frozen_build_without_torch_starts_the_demo(station, scratch, reposito
     call(station / "pip", "install", "pyinstaller")
     call(station / "pyinstaller", repository / "packaging/station.spec", cwd=scratch)
     assert not list(scratch.glob("dist/**/libtorch*"))
-    assert takes_a_demo_shot(scratch / "dist/capture-assistant/capture-assistant")
+    program = scratch / "dist/capture-assistant/capture-assistant"
+    assert takes_a_demo_shot(program)
+    assert takes_a_demo_shot(program, "--sound-demo", "--microphone", "virtual", demo="Sound demo")
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])

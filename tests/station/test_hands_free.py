@@ -82,7 +82,8 @@ def test_two_actions_cannot_share_a_key():
     assert keys.rebound_among(keys.keys_with({"advance": "Return"})) == {"advance": "Return"}
     for key in ("X", "F3"):
         with pytest.raises(CaptureAssistantError, match="already has another use"):
-            keys.rebound_among(keys.keys_with({"advance": key}))
+            keys.rebound_among(keys.keys_with({}) | {"advance": key})
+    assert keys.keys_with({"advance": "P"})["play"] == "Ctrl+P"  # a pedal was bound to P before there was playback
 
 
 def test_a_case_carries_its_id_subject_note_consent_and_operator(station, project):

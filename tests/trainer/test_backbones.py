@@ -9,9 +9,13 @@ import torch
 
 from capture_assistant.errors import TrainingError
 from capture_assistant.jobs.events import ignore
+from capture_assistant.model.backbone import Backbone
 from capture_assistant.model.engine import disagreement, make_check
+from capture_assistant.model.networks.whisper import pooling
 from capture_assistant.model.onnx_engine import OnnxEngine
+from capture_assistant.model.preprocessing import Listening
 from capture_assistant.model.torch_engine import TorchEngine
+from tests.helpers import CLEAR, spoken_word
 from trainer.backbones import TINY, load_backbone
 from trainer.demo.tiny import train_tiny
 
@@ -19,7 +23,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::F
 
 
 def compare(backbone, reference):
-    check = make_check(OnnxEngine(backbone), backbone.size)
+    check = make_check(OnnxEngine(backbone), backbone.shape)
     assert disagreement(TorchEngine(backbone, "cpu"), check) < 1e-4
     scale, shift = backbone.spec.preprocessing.scale_and_shift()
     with torch.inference_mode():
@@ -34,6 +38,49 @@ def last_block_of(network):
         return torch.cat([tokens[:, 0], tokens[:, 1:].mean(1)], 1)
 
     return features
+
+
+def compare_whisper(backbone, encoder):
+    """Theirs takes 30 s and nothing else, which is our longest."""
+    assert disagreement(TorchEngine(backbone, "cpu"), make_check(OnnxEngine(backbone), backbone.shape)) < 1e-4
+    network = backbone.spec.network.model_copy(update={"silence": 0})
+    spec = backbone.spec.given(Listening(frames=3000)).model_copy(update={"network": network})
+
+    def features(spectrograms):
+        return (pooling(spectrograms[:, 0]) @ encoder.eval()(spectrograms[:, 0]).last_hidden_state).flatten(1)
+
+    compare(Backbone(spec, backbone.data), features)
+
+
+def test_a_whisper_folder_gives_what_transformers_gives(tmp_path):
+    from transformers import WhisperConfig, WhisperModel
+
+    torch.manual_seed(0)
+    sizes = {"encoder_layers": 2, "encoder_attention_heads": 2, "encoder_ffn_dim": 64, "decoder_attention_heads": 2}
+    network = WhisperModel(WhisperConfig(d_model=32, decoder_layers=1, init_std=0.1, **sizes))
+    network.save_pretrained(tmp_path / "small")
+    compare_whisper(load_backbone(str(tmp_path / "small"), "sound"), network.encoder)
+    with pytest.raises(TrainingError, match="is for recordings, but the project holds pictures"):
+        load_backbone(str(tmp_path / "small"))
+
+
+@pytest.mark.pretrained
+def test_whisper_tiny_gives_what_transformers_gives():
+    from transformers import WhisperModel
+
+    name = "openai/whisper-tiny"
+    compare_whisper(load_backbone(name, "sound"), WhisperModel.from_pretrained(name).encoder)
+
+
+def test_our_spectrogram_is_whispers_but_for_its_level():
+    from transformers import WhisperFeatureExtractor
+
+    samples, rate = spoken_word("stop", CLEAR)
+    theirs = WhisperFeatureExtractor()(samples, sampling_rate=rate, padding="longest").input_features[0]
+    listening = Listening(highest=8001)
+    scale, shift = listening.scale_and_shift()
+    ours = listening.prepare((samples, rate)).pixels[..., 0] * scale + shift
+    assert ours[2:] == pytest.approx((theirs - theirs.max() + 1)[2:], abs=0.005)  # the lowest bands lose the offset
 
 
 def test_a_dinov2_folder_gives_what_transformers_gives(tmp_path):
@@ -73,9 +120,9 @@ def test_a_folder_that_is_no_backbone_is_named(tmp_path, config, words):
 
 
 def test_the_recipe_for_the_tiny_backbone_gives_one_that_runs():
-    backbone = train_tiny(ignore, count=64, epochs=3)
+    backbone = train_tiny(ignore, "picture", count=64, epochs=3)
     assert backbone.spec == TINY
-    assert np.isfinite(make_check(OnnxEngine(backbone), backbone.size)["features"]).all()
+    assert np.isfinite(make_check(OnnxEngine(backbone), backbone.shape)["features"]).all()
 
 
 @pytest.mark.pretrained

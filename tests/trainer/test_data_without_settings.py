@@ -75,7 +75,7 @@ def test_the_first_model_gives_advice_and_is_marked(first_run):
 
 def test_the_station_takes_on_the_simulated_rig_and_replays_it(classes):
     with closing(opening.open_station(classes, "replay")) as station:
-        wait_until(lambda: station.state.rig == simulation.RIG and station.state.cue)
+        wait_until(lambda: station.state.rig == simulation.SIMULATIONS["picture"].rig and station.state.cue)
         assert "simulated settings" in station.state.model.summary
         station.capture()
         wait_until(lambda: station.state.verdict)
@@ -85,7 +85,7 @@ def test_the_station_takes_on_the_simulated_rig_and_replays_it(classes):
 @pytest.mark.slow
 def test_the_simulated_rig_gives_way_to_a_real_one_whose_levels_can_be_mapped(classes, bench_folder):
     with closing(opening.open_station(classes, "replay")) as station:
-        wait_until(lambda: station.state.rig == simulation.RIG)
+        wait_until(lambda: station.state.rig == simulation.SIMULATIONS["picture"].rig)
     import_folder(classes, bench_folder)
     dataset = dataset_in(classes)
     assert dataset.rig == RIG

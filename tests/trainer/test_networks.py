@@ -10,6 +10,7 @@ from capture_assistant.jobs.events import Progress, ignore
 from capture_assistant.jobs.options import Options
 from capture_assistant.model import engine
 from capture_assistant.model.file import pack, write_model
+from capture_assistant.model.preprocessing import Preprocessing
 from capture_assistant.model.torch_engine import TorchEngine
 from capture_assistant.project.importing import import_folder
 from tests.helpers import write_folder
@@ -23,7 +24,7 @@ from trainer.networks.learner import Captures, Learner
 from trainer.networks.nets import Classifier, Recommender, resnet_18
 from trainer.pipeline import train
 
-NARROW = resnet_18(size=32, width=16)
+NARROW = resnet_18(Preprocessing(size=32), width=16)
 SCRATCH = Options(recipe="scratch", policy="paper", epochs=7, device="cpu")
 
 
@@ -33,7 +34,7 @@ class Killed(Exception):
 
 @pytest.fixture
 def lamps(tmp_path, monkeypatch):
-    monkeypatch.setattr(recipes, "SCRATCH", NARROW)
+    monkeypatch.setitem(recipes.SCRATCH, "picture", NARROW)
     import_folder(tmp_path / "lamps", lamp_folder(tmp_path / "in", specimens=48))
     return tmp_path / "lamps"
 

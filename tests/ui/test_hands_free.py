@@ -1,5 +1,3 @@
-import wave
-
 import numpy as np
 import pytest
 from PySide6.QtCore import QEvent, Qt
@@ -115,13 +113,11 @@ def test_a_computer_that_cannot_speak_says_so(qtbot, demo, monkeypatch):
     qtbot.waitUntil(lambda: "cannot speak" in demo.page.notice.message.text())
 
 
-def test_the_sounds_differ(tmp_path):
+def test_the_sounds_differ():
     heard = set()
     for name, pitches in voice.TUNES.items():
-        voice.write_tune(tmp_path / "tune.wav", pitches)
-        with wave.open(str(tmp_path / "tune.wav")) as file:
-            notes = np.frombuffer(file.readframes(10**6), "<i2").reshape(len(pitches), -1)
-        peaks = np.abs(np.fft.rfft(notes)).argmax(axis=1) * file.getframerate() / notes.shape[1]
+        notes = voice.tune_of(pitches).reshape(len(pitches), -1)
+        peaks = np.abs(np.fft.rfft(notes)).argmax(axis=1) * 44_100 / notes.shape[1]
         assert peaks == pytest.approx(pitches, abs=10), name
         heard.add(tuple(np.sign(np.diff(pitches))))
     assert len(heard) == len(voice.TUNES)

@@ -19,9 +19,10 @@ from capture_assistant.advice.settings import SettingCodes
 from capture_assistant.errors import TrainingError
 from capture_assistant.files import digest
 from capture_assistant.jobs.options import LEAST_PER_LABEL, LEAST_SPECIMENS
+from capture_assistant.media.contents import commonest
 from capture_assistant.model.backbone import Floats
 from capture_assistant.project.project import Project
-from capture_assistant.rig import Rig, Setting, join_words
+from capture_assistant.rig import Media, Rig, Setting, join_words
 from capture_assistant.simulation import Look
 
 
@@ -39,11 +40,11 @@ class Example:
     named: bool = True  # someone said which specimen or subject it shows
     camera: str | None = None  # imports do not say
     twin: str | None = None  # the same for captures that are near duplicates
-    looks: tuple[Look, ...] = ()  # what is done to the file's picture, where the setting is simulated
+    looks: tuple[Look, ...] = ()  # what is done to the file's content, where the setting is simulated
 
     @property
     def key(self) -> str:
-        """Names the picture that the network sees."""
+        """Names what the network is given."""
         return "+".join([self.digest, *(look for look in self.looks if look != "unchanged")])
 
 
@@ -94,6 +95,10 @@ class Dataset:
         return len(self.examples)
 
     @cached_property
+    def media(self) -> Media:
+        return commonest(example.path for example in self.examples)
+
+    @cached_property
     def labels(self) -> tuple[str, ...]:
         return tuple(sorted({example.label for example in self.examples}))
 
@@ -107,7 +112,7 @@ class Dataset:
 
     @cached_property
     def groups(self) -> Indices:
-        """What a split must keep together: captures that share a specimen, a subject or their picture."""
+        """What a split must keep together: captures that share a specimen, a subject or their content."""
         subjects = _numbered(each.subject or ("specimen", each.specimen) for each in self.examples)
         files = _numbered(each.twin or each.digest for each in self.examples) + subjects.max() + 1
         links = coo_array((np.ones(len(self)), (subjects, files)), shape=(files.max() + 1,) * 2)

@@ -14,9 +14,11 @@ from scipy.sparse.csgraph import connected_components
 
 from capture_assistant.advice.arrays import Indices
 from capture_assistant.jobs.events import Report
+from capture_assistant.media import contents
 from capture_assistant.media.pictures import Picture
 from capture_assistant.model.backbone import Floats
-from trainer.data.dataset import Dataset, members
+from capture_assistant.model.preprocessing import Prepared
+from trainer.data.dataset import Dataset, Example, members
 from trainer.data.features import extract
 
 _SIDE = 32  # pixels
@@ -41,13 +43,19 @@ def with_twins(dataset: Dataset, project_folder: Path | None, report: Report) ->
     if not len(unnamed):
         return dataset
     cache = project_folder / "cache" / "thumbnails.sqlite" if project_folder else None
-    details = extract(dataset.take(unnamed).examples, _Details(), _SIDE, cache, report, "Looking for duplicates").values
+    details = extract(
+        dataset.take(unnamed).examples, _Details(), _thumbnail, cache, report, "Looking for duplicates"
+    ).values
     twins: dict[str, str] = {}
     for rows in members(dataset.targets[unnamed]):
         for cluster in _clusters(details[rows], max(2, int(_MOST_SHARE * len(rows))), _LIKENESSES):
             digests = [dataset.examples[row].digest for row in unnamed[rows[cluster]]]
             twins |= dict.fromkeys(digests, digests[0])
     return Dataset(dataset.rig, [replace(each, twin=twins.get(each.digest)) for each in dataset.examples])
+
+
+def _thumbnail(example: Example) -> Prepared:
+    return Prepared(contents.thumbnail(contents.read(example.path), _SIDE), (0, 0, 0))
 
 
 def twins_in(dataset: Dataset) -> list[list[str]]:

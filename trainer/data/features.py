@@ -5,7 +5,8 @@ from __future__ import annotations
 import sqlite3
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,11 +14,10 @@ import numpy as np
 from capture_assistant.errors import TrainingError, cause
 from capture_assistant.files import digest
 from capture_assistant.jobs.events import Progress, Report
-from capture_assistant.media.quality import Quality, measure
 from capture_assistant.model.backbone import Backbone, Floats
 from capture_assistant.model.engine import Engine
 from trainer.data.dataset import Example
-from trainer.data.pixels import READING, batches
+from trainer.data.pixels import READING, Loader, batches, prepared
 
 _BATCH = {"cpu": 8, "cuda": 64}
 _REVISION = 1  # raise it when decoding, preprocessing, a simulated look or the quality measures change
@@ -27,7 +27,7 @@ _QUALITY_COLUMNS = 3
 @dataclass(frozen=True, eq=False)
 class Features:
     values: Floats  # a row for each example
-    qualities: list[Quality]
+    qualities: list[list[float]]  # the measures that go with the preprocessing's limits
 
 
 def cache_file(project_folder: Path, backbone: Backbone, engine: Engine) -> Path:
@@ -45,11 +45,11 @@ def features_of(
 ) -> Features:
     """With a project's folder, its cache is used."""
     cache = cache_file(project_folder, backbone, engine) if project_folder else None
-    return extract(examples, engine, backbone.size, cache, report, stage)
+    return extract(examples, engine, partial(prepared, backbone.spec.preprocessing), cache, report, stage)
 
 
 def extract(
-    examples: Sequence[Example], engine: Engine, size: int, cache: Path | None, report: Report, stage: str
+    examples: Sequence[Example], engine: Engine, load: Loader, cache: Path | None, report: Report, stage: str
 ) -> Features:
     """Each batch is cached as it is done, so an interrupted run loses little."""
     wanted = {example.key: example for example in examples}
@@ -60,9 +60,9 @@ def extract(
             }
             missing = [example for key, example in wanted.items() if key not in rows]
             report(Progress(stage, len(rows), len(wanted)))
-            for batch, pictures in batches(missing, size, _BATCH[engine.name]):
+            for batch, loaded in batches(missing, load, _BATCH[engine.name]):
                 keys = [example.key for example in batch]
-                qualities = [astuple(measure(picture)) for picture in pictures]
+                pictures, qualities = np.stack([each.pixels for each in loaded]), [each.measures for each in loaded]
                 fresh = dict(zip(keys, np.c_[engine.features(pictures), qualities].astype(np.float32), strict=True))
                 with db:
                     db.executemany(
@@ -75,9 +75,7 @@ def extract(
             f"Cannot use the feature cache {cache}, which is safe to delete: {cause(error)}."
         ) from error
     table = np.stack([rows[example.key] for example in examples])
-    return Features(
-        table[:, :-_QUALITY_COLUMNS].copy(), [Quality(*row) for row in table[:, -_QUALITY_COLUMNS:].tolist()]
-    )
+    return Features(table[:, :-_QUALITY_COLUMNS].copy(), table[:, -_QUALITY_COLUMNS:].tolist())
 
 
 def _open_cache(path: Path | None) -> sqlite3.Connection:

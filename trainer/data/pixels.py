@@ -1,48 +1,49 @@
-"""From examples to the pictures that a network sees."""
+"""From examples to what a network is given."""
 
 from __future__ import annotations
 
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 
 from capture_assistant.jobs.events import Progress, Report
-from capture_assistant.media.looks import render
-from capture_assistant.media.pictures import Picture, prepare, read_picture
+from capture_assistant.media import contents
+from capture_assistant.media.pictures import Picture
+from capture_assistant.model.preprocessing import Listening, Prepared, Preprocessing
 from trainer.data.dataset import Example
 
 READING = "Reading captures"
 
-
-def picture_of(example: Example, size: int) -> Picture:
-    picture = read_picture(example.path)
-    if example.key == example.digest:
-        return prepare(picture, size)
-    return render(picture, example.looks, size, seed=zlib.crc32(example.key.encode()))
+Loader = Callable[[Example], Prepared]
 
 
-def batches(examples: Sequence[Example], size: int, batch: int) -> Iterator[tuple[Sequence[Example], Picture]]:
+def prepared(preprocessing: Preprocessing | Listening, example: Example) -> Prepared:
+    changes = () if example.key == example.digest else example.looks
+    content = contents.read(example.path, preprocessing.media)
+    return preprocessing.prepare(content, changes, seed=zlib.crc32(example.key.encode()))
+
+
+def batches(
+    examples: Sequence[Example], load: Loader, batch: int
+) -> Iterator[tuple[Sequence[Example], list[Prepared]]]:
     """The next batch is decoded while the caller works on this one."""
     chunks = [examples[start : start + batch] for start in range(0, len(examples), batch)]
-
-    def load(example: Example) -> Picture:
-        return picture_of(example, size)
-
     with ThreadPoolExecutor(thread_name_prefix="decode", max_workers=4) as pool:
         coming = pool.map(load, chunks[0] if chunks else [])
         for chunk, following in zip(chunks, [*chunks[1:], []], strict=False):
-            pictures = np.stack(list(coming))
+            loaded = list(coming)
             coming = pool.map(load, following)
-            yield chunk, pictures
+            yield chunk, loaded
 
 
-def read_all(examples: Sequence[Example], size: int, report: Report, stage: str = READING) -> Picture:
-    """For a network that learns from them many times over: 3 × size² bytes for each."""
-    pixels, done = np.empty((len(examples), size, size, 3), np.uint8), 0
-    for _, pictures in batches(examples, size, 64):
-        pixels[done : done + len(pictures)] = pictures
-        done += len(pictures)
-        report(Progress(stage, done, len(examples)))
+def read_all(examples: Sequence[Example], preprocessing: Preprocessing | Listening, report: Report) -> Picture:
+    """For a network that learns from them many times over: a byte for each value of each."""
+    pixels, done = np.empty((len(examples), *preprocessing.shape), np.uint8), 0
+    for _, loaded in batches(examples, partial(prepared, preprocessing), 64):
+        pixels[done : done + len(loaded)] = [each.pixels for each in loaded]
+        done += len(loaded)
+        report(Progress(READING, done, len(examples)))
     return pixels

@@ -18,8 +18,8 @@ def with_simulated_settings(dataset: Dataset, options: Options, captures: int = 
     """A capture's settings depend on its contents alone, so its features stay cached for every seed and import."""
     if not options.simulate or all(example.setting for example in dataset.examples):
         return dataset
-    rig = dataset.rig if dataset.rig.axes else simulation.RIG
-    looks = simulation.simulated_settings(rig, simulation.looks_for(rig, options.looks))
+    rig = dataset.rig if dataset.rig.axes else simulation.SIMULATIONS[dataset.media].rig
+    looks = simulation.simulated_settings(rig, simulation.looks_for(rig, options.looks, dataset.media))
     if not looks:
         return dataset
     settings = list(looks)
@@ -31,7 +31,7 @@ def with_simulated_settings(dataset: Dataset, options: Options, captures: int = 
             examples.append(example)
             continue
         order = np.random.default_rng(zlib.crc32(example.digest.encode())).permutation(len(others))
-        # The real picture is always among them, under no setting if none is said to look like it.
+        # The real capture is always among them, under no setting if none is said to look like it.
         examples.append(replace(example, setting=original, looks=looks[original]) if original else example)
         examples += [replace(example, setting=others[n], looks=looks[others[n]]) for n in order[: captures - 1]]
     return Dataset(rig, examples)

@@ -1,1 +1,1 @@
-"""Remakes the two trained files in the assets: the tiny backbone and the demo model."""
+"""Remakes the trained files in the assets: the tiny backbones and the demo models."""

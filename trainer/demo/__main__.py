@@ -1,4 +1,7 @@
-"""``python -m trainer.demo`` remakes both files; with ``--keep-backbone``, the demo model alone."""
+"""``python -m trainer.demo`` remakes both files; with ``--keep-backbone``, the demo model alone.
+
+With ``--sound``, they are those of the sound demo.
+"""
 
 from __future__ import annotations
 
@@ -6,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from capture_assistant.config import DEMO_MODEL, TINY_BACKBONE
+from capture_assistant.config import DEMO_MODEL, SOUND_DEMO_MODEL, TINY_BACKBONE, TINY_SOUND_BACKBONE
 from capture_assistant.devices.bench import DEMO_SERIES
 from capture_assistant.devices.bench_folder import render_folder
 from capture_assistant.files import write_atomically
@@ -15,6 +18,7 @@ from capture_assistant.jobs.options import Options
 from capture_assistant.jobs.terminal import new_program, progress_bars, run_program
 from capture_assistant.model.file import write_model
 from capture_assistant.project.importing import import_folder
+from capture_assistant.rig import Media
 from trainer.demo.tiny import train_tiny
 from trainer.evaluation.watch import Watch
 from trainer.pipeline import train
@@ -26,16 +30,18 @@ program = new_program("Remake the tiny backbone and the demo model.")
 
 
 @program.command()
-def remake(keep_backbone: bool = False) -> None:
+def remake(keep_backbone: bool = False, sound: bool = False) -> None:
+    media: Media = "sound" if sound else "picture"
+    backbone_file, model_file = (TINY_SOUND_BACKBONE, SOUND_DEMO_MODEL) if sound else (TINY_BACKBONE, DEMO_MODEL)
     with progress_bars() as report, tempfile.TemporaryDirectory() as scratch:
         if not keep_backbone:
-            write_atomically(TINY_BACKBONE, train_tiny(report).data)
+            write_atomically(backbone_file, train_tiny(report, media, 8000 if sound else 24_000).data)
         captures, project = Path(scratch, "captures"), Path(scratch, "project")
         render_folder(
-            captures, 400, 8, DEMO_SERIES, lambda *count: report(Progress("Rendering the demo's data", *count))
+            captures, 400, 8, DEMO_SERIES, lambda *count: report(Progress("Rendering the demo's data", *count)), media
         )
         import_folder(project, captures)
-        write_model(train(project, _OPTIONS, Watch(report))[0], DEMO_MODEL)
+        write_model(train(project, _OPTIONS, Watch(report))[0], model_file)
 
 
 if __name__ == "__main__":

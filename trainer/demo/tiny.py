@@ -1,4 +1,4 @@
-"""Training the tiny backbone from scratch, on the virtual bench."""
+"""Training a tiny backbone from scratch, on the virtual bench or the virtual microphone."""
 
 from __future__ import annotations
 
@@ -6,23 +6,27 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from capture_assistant.devices import tablets
 from capture_assistant.devices.bench import BACKBONE_SERIES
+from capture_assistant.devices.bench_folder import RIGS, simulated_capture
 from capture_assistant.jobs.events import Progress, Report
-from capture_assistant.media.pictures import prepare
+from capture_assistant.media.noises import room_noise
+from capture_assistant.media.sounds import Sound
+from capture_assistant.media.spectrograms import RATE
 from capture_assistant.model.backbone import Backbone
 from capture_assistant.model.networks import Network
-from trainer.backbones import TINY
+from capture_assistant.rig import Media
+from trainer.backbones import TINY, TINY_SOUND
 
-_RENDERED_SIZE = 192  # pixels
+_SPECS = {"picture": TINY, "sound": TINY_SOUND}
+_ONE_EMPTY_IN = 7
 _BATCH = 64
 
 
-def train_tiny(report: Report, count: int = 24_000, epochs: int = 6) -> Backbone:
+def train_tiny(report: Report, media: Media, count: int, epochs: int = 6) -> Backbone:
     torch.manual_seed(0)
-    pixels, labels = _render(count, report)
-    network = Network(TINY)
-    classifier = nn.Sequential(network, nn.LazyLinear(len(tablets.LABELS)))
+    network = Network(_SPECS[media])
+    pixels, labels = _render(media, count, report)
+    classifier = nn.Sequential(network, nn.LazyLinear(int(labels.max()) + 1))
     classifier(pixels[:2])
     batches = [batch for _ in range(epochs) for batch in torch.randperm(count).split(_BATCH)]
     optimiser = torch.optim.AdamW(classifier.parameters(), weight_decay=0.05)
@@ -37,17 +41,17 @@ def train_tiny(report: Report, count: int = 24_000, epochs: int = 6) -> Backbone
     return network.to_backbone()
 
 
-def _render(count: int, report: Report) -> tuple[Tensor, Tensor]:
-    rng = np.random.default_rng(0)
+def _render(media: Media, count: int, report: Report) -> tuple[Tensor, Tensor]:
+    rng, settings, preprocessing = np.random.default_rng(0), RIGS[media].settings, _SPECS[media].preprocessing
     pixels, labels = [], []
     for number in range(count):
-        tablet = tablets.Tablet.numbered(number, BACKBONE_SERIES)
-        setting = tablets.RIG.settings[rng.integers(len(tablets.RIG.settings))]
-        picture = tablets.expose(tablets.render(tablet, setting, _RENDERED_SIZE), setting, rng)
-        pixels.append(prepare(picture, TINY.preprocessing.size))
-        labels.append(tablets.LABELS.index(tablet.label))
-        report(Progress("Rendering tablets", number + 1, count))
-    return torch.from_numpy(np.stack(pixels)), torch.tensor(labels)
+        label, content = simulated_capture(media, number, BACKBONE_SERIES, settings[rng.integers(len(settings))], rng)
+        if media == "sound" and number % _ONE_EMPTY_IN == 0:  # so that its features tell a word from none
+            label, content = "", Sound.of(room_noise(RATE, RATE, rng), RATE)
+        pixels.append(preprocessing.prepare(content).pixels)
+        labels.append(label)
+        report(Progress("Rendering", number + 1, count))
+    return torch.from_numpy(np.stack(pixels)), torch.tensor(np.unique(labels, return_inverse=True)[1])
 
 
 def _shifted(pixels: Tensor) -> Tensor:

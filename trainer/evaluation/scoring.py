@@ -11,13 +11,13 @@ from capture_assistant.advice.heads import Heads, Shot
 from capture_assistant.errors import MediaError, TrainingError
 from capture_assistant.files import digest
 from capture_assistant.jobs.events import Report
-from capture_assistant.media.pictures import decode, read_bytes
-from capture_assistant.media.quality import QualityLimits
+from capture_assistant.media.contents import MEDIA, storable_bytes
 from capture_assistant.model.engine import EngineChoice, open_engine
 from capture_assistant.model.file import Model
 from capture_assistant.model.manifest import Results
+from capture_assistant.model.preprocessing import Limits
 from capture_assistant.project.folders import Entry, read_folder
-from capture_assistant.rig import Rig, join_words
+from capture_assistant.rig import Media, Rig, join_words
 from trainer.data.dataset import Dataset, Example
 from trainer.data.features import Features, features_of
 from trainer.evaluation.cases import Played, play, starts_of, summarise
@@ -41,9 +41,7 @@ def play_model(
     return [play(policy, start) for start in starts_of(dataset, shots)]
 
 
-def read_shots(
-    heads: Heads, limits: QualityLimits, dataset: Dataset, features: Features, rows: Sequence[int]
-) -> list[Shot]:
+def read_shots(heads: Heads, limits: Limits, dataset: Dataset, features: Features, rows: Sequence[int]) -> list[Shot]:
     return [
         heads.read(
             features.values[row],
@@ -66,7 +64,7 @@ def dataset_of(folder: Path, model: Model, warn: Callable[[str], None]) -> Datas
     examples = []
     for entry, label in labelled:
         try:
-            examples += [_example(entry, label, rig)] if label in labels else []
+            examples += [_example(entry, label, rig, model.manifest.media)] if label in labels else []
         except MediaError as error:
             warn(f"Skipped: {error}")
     if not examples:
@@ -78,8 +76,8 @@ def dataset_of(folder: Path, model: Model, warn: Callable[[str], None]) -> Datas
     return Dataset(rig, examples)
 
 
-def _example(entry: Entry, label: str, rig: Rig) -> Example:
-    data = read_bytes(entry.path)
-    decode(data, str(entry.path))
+def _example(entry: Entry, label: str, rig: Rig, media: Media) -> Example:
+    data = storable_bytes(entry.path, media)
+    MEDIA[media].decode(data, str(entry.path))
     setting = rig.setting({axis: entry.setting.get(axis) for axis in rig.names})
     return Example(entry.name, entry.path, digest(data), label, entry.specimen or entry.name, entry.subject, setting)

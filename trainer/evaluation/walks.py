@@ -9,6 +9,7 @@ import numpy as np
 
 from capture_assistant.advice.arrays import Flags, Indices
 from capture_assistant.advice.policy import Policy
+from capture_assistant.advice.verdict import ONLY_NOISE
 from capture_assistant.model.backbone import Floats
 from capture_assistant.rig import Setting
 from trainer.evaluation.cases import Start, next_shot
@@ -62,8 +63,8 @@ class Walks:
 
 
 def sample(starts: Sequence[Start], seed: int) -> list[Start]:
-    """Enough to measure on. An unusable first shot is left out, since it is repeated whatever the trigger says."""
-    usable = [start for start in starts if not start.first.fault] or list(starts)
+    """Enough to measure on. A first shot that is repeated whatever the trigger says is left out."""
+    usable = [start for start in starts if start.first.fault in (None, ONLY_NOISE)] or list(starts)
     return [usable[index] for index in sorted(np.random.default_rng(seed).permutation(len(usable))[:_MOST_CASES])]
 
 

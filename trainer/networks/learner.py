@@ -30,7 +30,7 @@ _SHIFT = 1 / 16  # of the side. Turns, flips and changes of light would blur wha
 @dataclass(frozen=True, eq=False)
 class Captures:
     dataset: Dataset
-    pixels: Picture  # a prepared picture for each example
+    pixels: Picture  # a prepared capture for each example
 
     def take(self, rows: Indices) -> Captures:
         return Captures(self.dataset.take(rows), self.pixels[rows])
@@ -120,8 +120,8 @@ def beside(outputs: Tensor, values: Floats | Indices) -> Tensor:
 
 def _shifted(pixels: Picture, rng: np.random.Generator) -> Picture:
     """A few pixels' shift stops a network from learning each picture's noise by heart."""
-    side = pixels.shape[1]
-    reach = round(_SHIFT * side)
+    height, width = pixels.shape[1:3]
+    reach = round(_SHIFT * min(height, width))
     padded = np.pad(pixels, ((0, 0), (reach, reach), (reach, reach), (0, 0)), mode="edge")
     corners = rng.integers(2 * reach + 1, size=(len(pixels), 2))
-    return np.stack([each[y : y + side, x : x + side] for each, (y, x) in zip(padded, corners, strict=True)])
+    return np.stack([each[y : y + height, x : x + width] for each, (y, x) in zip(padded, corners, strict=True)])

@@ -7,18 +7,19 @@ import torch
 from torch import Tensor, nn
 
 from capture_assistant.advice.arrays import Linear
-from capture_assistant.model.backbone import Backbone, BackboneSpec, PairSpec, Preprocessing, ResNetSpec
+from capture_assistant.model.backbone import Backbone, BackboneSpec, PairSpec, ResNetSpec
 from capture_assistant.model.networks import Network
 from capture_assistant.model.networks.resnet import Pair
-from capture_assistant.model.networks.vit import Vit
+from capture_assistant.model.networks.transformer import Transformer
+from capture_assistant.model.preprocessing import Listening, Preprocessing
 
 RATE = 1e-3  # Adam's, for a network trained from scratch, as in the paper
 
 
-def resnet_18(size: int, width: int = 64) -> BackboneSpec:
+def resnet_18(preprocessing: Preprocessing | Listening, width: int = 64) -> BackboneSpec:
     """The width is its first stage's. Under 16, torch's CPU gradients can corrupt memory (oneDNN's bug 6035)."""
     network = ResNetSpec(widths=tuple(width * 2**stage for stage in range(4)), blocks=(2, 2, 2, 2))
-    return BackboneSpec(name="resnet18", preprocessing=Preprocessing(size=size), network=network)
+    return BackboneSpec(name="resnet18", preprocessing=preprocessing, network=network)
 
 
 class Classifier(nn.Module):
@@ -39,7 +40,7 @@ class Classifier(nn.Module):
         network, head = Network.from_backbone(backbone), nn.Linear(*probe.weight.shape[::-1])
         head.load_state_dict({"weight": torch.tensor(probe.weight), "bias": torch.tensor(probe.bias)})
         assert not isinstance(network.body, Pair)
-        parts = list(network.body.blocks if isinstance(network.body, Vit) else network.body.stages)
+        parts = list(network.body.blocks if isinstance(network.body, Transformer) else network.body.stages)
         network.requires_grad_(False)
         for part in parts[-max(1, len(parts) // 4) :]:
             part.requires_grad_(True)

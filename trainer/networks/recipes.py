@@ -17,9 +17,10 @@ from capture_assistant.advice.heads import Heads
 from capture_assistant.advice.policy import Tables
 from capture_assistant.jobs.events import Progress
 from capture_assistant.jobs.options import EPOCHS, Options
-from capture_assistant.media.quality import QualityLimits
-from capture_assistant.model.backbone import Backbone, BackboneSpec, Floats, VitSpec
+from capture_assistant.model.backbone import Backbone, BackboneSpec, Floats, TransformerSpec
 from capture_assistant.model.engine import open_engine
+from capture_assistant.model.preprocessing import Listening, Preprocessing
+from trainer.data.backgrounds import backgrounds_of
 from trainer.data.dataset import Dataset
 from trainer.data.features import Features, features_of
 from trainer.data.pixels import read_all
@@ -40,7 +41,7 @@ from trainer.recourse.familiarity import fit_familiarity
 from trainer.recourse.softmax import widened
 from trainer.recourse.stages import Learned, fit_tables
 
-SCRATCH = resnet_18(size=128)
+SCRATCH = {"picture": resnet_18(Preprocessing(size=128)), "sound": resnet_18(Listening())}
 
 _VIT_RATE, _RESNET_RATE = 2e-5, 1e-4  # for weights that were pretrained
 # What a change of these options leaves alone, so that the run may still resume.
@@ -53,7 +54,7 @@ def finetune(
     fold = hold_out(dataset.targets, dataset.groups, options.seed)
     net = Classifier.pretrained(backbone, _probe(folder, dataset.take(fold.training), backbone, options, watch))
     run = _Run.start(folder, dataset, fold, backbone.spec, options, watch, backbone.digest)
-    rate = _VIT_RATE if isinstance(backbone.spec.network, VitSpec) else _RESNET_RATE
+    rate = _VIT_RATE if isinstance(backbone.spec.network, TransformerSpec) else _RESNET_RATE
     learner, moved_share = run.classifier(net, rate)
     tables, worth = run.tables(learner)
 
@@ -61,7 +62,7 @@ def finetune(
     features, training = run.features(tuned), run.training.dataset
     values = features.values[fold.training]
     advice = recommender.fit_linear(training, values, values.shape[1], worth, np.arange(len(training)))
-    return tuned, run.end(features, tables, moved_share, head, advice)
+    return tuned, run.end(tuned, features, tables, moved_share, head, advice)
 
 
 def scratch(
@@ -74,14 +75,14 @@ def scratch(
     width = head.weight.shape[1]
     if not dataset.rig.axes:
         backbone, no_advice = learner.net.network.to_backbone(), Linear(np.zeros((0, width)), np.zeros(0))
-        return backbone, run.end(run.features(backbone), tables, moved_share, head, no_advice)
+        return backbone, run.end(backbone, run.features(backbone), tables, moved_share, head, no_advice)
 
     adviser = new_recommender(spec, run.training, options.seed, device_for(options.device))
     train_recommender(adviser, run.training, worth, EPOCHS_SHARE * run.epochs, run.course)
     backbone, (first, second, last) = paired(learner.net.network, adviser.net.network), adviser.net.layers()
     head = Linear(np.pad(head.weight, ((0, 0), (0, width))), head.bias)
     hidden = widened(first, width + first.weight.shape[1]), second
-    return backbone, run.end(run.features(backbone), tables, moved_share, head, last, hidden)
+    return backbone, run.end(backbone, run.features(backbone), tables, moved_share, head, last, hidden)
 
 
 def _probe(folder: Path, training: Dataset, backbone: Backbone, options: Options, watch: Watch) -> Linear:
@@ -110,9 +111,7 @@ class _Run:
     def start(
         cls, folder: Path, dataset: Dataset, fold: Fold, spec: BackboneSpec, options: Options, watch: Watch, *start: str
     ) -> _Run:
-        pixels = read_all(
-            dataset.take(np.r_[fold.training, fold.held_out]).examples, spec.preprocessing.size, watch.report
-        )
+        pixels = read_all(dataset.take(np.r_[fold.training, fold.held_out]).examples, spec.preprocessing, watch.report)
         training = Captures(dataset.take(fold.training), pixels[: len(fold.training)])
         held_out = Captures(dataset.take(fold.held_out), pixels[len(fold.training) :])
         causes = dataset.hash, dataset.rig.model_dump_json(), spec, options.model_dump(exclude=_AFTER_THE_NETWORKS)
@@ -172,6 +171,7 @@ class _Run:
 
     def end(
         self,
+        backbone: Backbone,
         features: Features,
         tables: Tables,
         moved_share: float,
@@ -179,8 +179,10 @@ class _Run:
         advice: Linear,
         hidden: tuple[Linear, ...] = (),
     ) -> Learned:
-        (familiarity,), _ = fit_familiarity(features.values, [self.fold])
-        heads, quality = Heads(classifier, advice, familiarity, hidden), QualityLimits.fit(features.qualities)
+        backgrounds = backgrounds_of(backbone, open_engine(backbone, self.options.device), self.course.watch.report)
+        (familiarity,), _ = fit_familiarity(features.values, [self.fold], self.dataset.specimens, backgrounds)
+        heads = Heads(classifier, advice, familiarity, hidden)
+        quality = backbone.spec.preprocessing.limits.fit(features.qualities)
         shots = read_shots(heads, quality, self.dataset, features, self.fold.held_out.tolist())
         self.course.end()
         choices = {"epochs": self.epochs, "moved_share": moved_share}

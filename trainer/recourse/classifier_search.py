@@ -11,7 +11,7 @@ import numpy as np
 
 from capture_assistant.advice.arrays import Indices, Linear, softmax
 from capture_assistant.jobs.options import Options
-from capture_assistant.model.backbone import BackboneSpec, Floats, VitSpec
+from capture_assistant.model.backbone import BackboneSpec, Floats, TransformerSpec
 from trainer.data.dataset import Dataset
 from trainer.data.splits import Fold, make_folds
 from trainer.evaluation.choice import can_choose, choose
@@ -120,5 +120,5 @@ class ClassifierSearch:
 
 def _column_counts(backbone: BackboneSpec, columns: int) -> list[int]:
     """The last block alone, the last two taps, and all. Early blocks help where colour and fine texture matter."""
-    taps = len(backbone.network.taps) if isinstance(backbone.network, VitSpec) else 1
+    taps = len(backbone.network.taps) if isinstance(backbone.network, TransformerSpec) else 1
     return sorted({columns // taps * min(used, taps) for used in (1, 2, taps)})

@@ -29,7 +29,7 @@ _LEAD = 0.5  # standard errors by which grey must win; with none, chance alone o
 def with_colour_chosen(
     backbone: Backbone, dataset: Dataset, folder: Path, options: Options, report: Report
 ) -> Backbone:
-    if options.colour != "auto" or options.policy == "paper" or can_choose(dataset.groups):
+    if options.colour != "auto" or options.policy == "paper" or dataset.media == "sound" or can_choose(dataset.groups):
         return backbone.seeing(grey=options.colour == "off")
     trial, rivals = _sample(dataset), [backbone.seeing(grey=grey) for grey in (False, True)]
     scored = []

@@ -8,10 +8,12 @@ from dataclasses import replace
 import numpy as np
 from sklearn.utils.extmath import randomized_svd
 
+from capture_assistant.advice.arrays import Indices
 from capture_assistant.advice.heads import Familiarity
 from capture_assistant.model.backbone import Floats
 from trainer.data.splits import Fold
 from trainer.parallel import in_parallel
+from trainer.recourse.presence import fit_presence
 from trainer.recourse.softmax import Scaler
 
 _MOST_DIRECTIONS = 32
@@ -20,14 +22,23 @@ _USUAL = 99  # percent of held-out captures
 _HEADROOM = 1.3  # a severe defect is rare too, and must still be judged
 
 
-def fit_familiarity(features: Floats, folds: Sequence[Fold]) -> tuple[list[Familiarity], Familiarity]:
+def fit_familiarity(
+    features: Floats, folds: Sequence[Fold], specimens: Indices, backgrounds: Floats | None
+) -> tuple[list[Familiarity], Familiarity]:
     """One for each fold, and the final one. They share a limit, set by how far out held-out captures lie."""
     by_fold = in_parallel(lambda fold: _directions(features[fold.training]), folds)
     distances = [
         each.distance(row) for each, fold in zip(by_fold, folds, strict=True) for row in features[fold.held_out]
     ]
     limit = float(np.percentile(distances, _USUAL)) * _HEADROOM
-    return [replace(each, limit=limit) for each in by_fold], replace(_directions(features), limit=limit)
+    presences = (
+        [None] * (1 + len(folds)) if backgrounds is None else fit_presence(features, folds, specimens, backgrounds)
+    )
+    *held_out, final = (
+        replace(each, limit=limit, presence=presence)
+        for each, presence in zip([*by_fold, _directions(features)], presences, strict=True)
+    )
+    return held_out, final
 
 
 def _directions(features: Floats) -> Familiarity:

@@ -11,8 +11,8 @@ import numpy as np
 from capture_assistant.advice.heads import Heads, Shot
 from capture_assistant.jobs.events import Progress
 from capture_assistant.jobs.options import Options
-from capture_assistant.media.quality import QualityLimits
-from capture_assistant.model.backbone import BackboneSpec
+from capture_assistant.model.backbone import BackboneSpec, Floats
+from capture_assistant.model.preprocessing import Limits
 from trainer.data.dataset import Dataset
 from trainer.data.features import Features
 from trainer.data.splits import Fold
@@ -26,7 +26,12 @@ from trainer.recourse.stages import Learned, fit_tables
 
 
 def learn_heads(
-    dataset: Dataset, features: Features, backbone: BackboneSpec, options: Options, watch: Watch
+    dataset: Dataset,
+    features: Features,
+    backbone: BackboneSpec,
+    options: Options,
+    watch: Watch,
+    backgrounds: Floats | None = None,
 ) -> Learned:
     search = ClassifierSearch.of(dataset, features.values, options)
     folds, everything = search.folds, np.arange(len(dataset))
@@ -38,8 +43,8 @@ def learn_heads(
     worth = recommender.worth_of_settings(dataset, confidences, tables.expected, tables.advisable, options.delta)
     fit = partial(recommender.fit_linear, dataset, features.values, classifiers.design.columns, worth)
     *recommenders, final_recommender = in_parallel(fit, [*(fold.training for fold in folds), everything])
-    familiarities, familiarity = fit_familiarity(features.values, folds)
-    quality = QualityLimits.fit(features.qualities)
+    familiarities, familiarity = fit_familiarity(features.values, folds, dataset.specimens, backgrounds)
+    quality = backbone.preprocessing.limits.fit(features.qualities)
     by_fold = [Heads(*parts) for parts in zip(classifiers.heads, recommenders, familiarities, strict=True)]
     shots = _out_of_fold(by_fold, folds, quality, dataset, features)
     watch.report(Progress(recommender.STAGE, 1, 1, can_keep=True))
@@ -48,7 +53,7 @@ def learn_heads(
 
 
 def _out_of_fold(
-    by_fold: Sequence[Heads], folds: Sequence[Fold], quality: QualityLimits, dataset: Dataset, features: Features
+    by_fold: Sequence[Heads], folds: Sequence[Fold], quality: Limits, dataset: Dataset, features: Features
 ) -> list[Shot]:
     shots: dict[int, Shot] = {}
     for heads, fold in zip(by_fold, folds, strict=True):

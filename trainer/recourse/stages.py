@@ -9,9 +9,9 @@ import numpy as np
 from capture_assistant.advice.heads import Heads, Shot
 from capture_assistant.advice.policy import Policy, Tables
 from capture_assistant.jobs.options import Options
-from capture_assistant.media.quality import QualityLimits
 from capture_assistant.model.backbone import Floats
 from capture_assistant.model.manifest import PolicySpec, Promise
+from capture_assistant.model.preprocessing import Limits
 from trainer.data.dataset import Dataset
 from trainer.evaluation.cases import Played, play, starts_of
 from trainer.evaluation.choice import can_choose
@@ -30,7 +30,7 @@ class Learned:
 
     heads: Heads
     tables: Tables
-    quality: QualityLimits
+    quality: Limits
     held_out: Dataset
     shots: list[Shot]  # of those captures, each from heads that did not train on it
     choices: dict[str, float]
@@ -46,7 +46,7 @@ class Trained:
 
 def fit_tables(dataset: Dataset, logits: Floats, *, published: bool) -> tuple[Tables, Floats]:
     """Also each capture's calibrated confidence in its true label."""
-    calibration = fit_calibration(logits, dataset, by_level=not published and can_choose(dataset.groups))
+    calibration = fit_calibration(logits, dataset, by_level=not published and can_choose(dataset.specimens))
     calibration = calibration if published else with_mixing(calibration, logits, dataset)
     confidences = confidence_in_truth(calibration, logits, dataset)
     table_of = recommender.mean_confidences if published else recommender.smoothed_confidences
@@ -54,7 +54,10 @@ def fit_tables(dataset: Dataset, logits: Floats, *, published: bool) -> tuple[Ta
 
 
 def fit_policy(learned: Learned, options: Options, watch: Watch) -> Trained:
-    """Fusion, stage 3, and the thresholds for acceptance."""
+    """Fusion, stage 3, and the thresholds for acceptance.
+
+    What a setting does shows within each specimen, so a few speakers with many words each are enough to choose by.
+    """
     dataset, tables = learned.held_out, learned.tables
     logits = np.stack([shot.logits for shot in learned.shots]).astype(float)
     growth, decisiveness = fit_fusion(tables.calibration, logits, dataset, Bundles.draw(dataset, options.seed))
@@ -63,7 +66,7 @@ def fit_policy(learned: Learned, options: Options, watch: Watch) -> Trained:
         growth=growth,
         decisiveness=decisiveness,
         advice_only=options.advice_only,
-        by_doubt=not can_choose(dataset.groups),
+        by_doubt=not can_choose(dataset.specimens),
     )
     policy = Policy(dataset.labels, dataset.setting_codes, tables, spec, dataset.rig)
     starts = starts_of(dataset, learned.shots)
@@ -72,6 +75,6 @@ def fit_policy(learned: Learned, options: Options, watch: Watch) -> Trained:
     alone = walk(policy.with_spec(name="paper"), measured)
     watch.record_cases(recommender.STAGE, alone, alone.lengths)
 
-    policy = fit_trigger(policy, measured, dataset.groups, options.retake_budget, watch)
+    policy = fit_trigger(policy, measured, dataset.specimens, options.retake_budget, watch)
     policy, promise = fit_acceptance(policy, starts, dataset.groups, options)
     return Trained(learned, policy, promise, [play(policy, start) for start in starts])

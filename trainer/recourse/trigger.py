@@ -23,7 +23,7 @@ _RANKINGS: tuple[dict[str, float | bool], ...] = (
 
 
 def fit_trigger(policy: Policy, starts: Sequence[Start], groups: Indices, budget: float, watch: Watch) -> Policy:
-    """The starts' shots come from out of fold, and ``groups`` gives the subject or specimen of each dataset row."""
+    """The starts' shots come from out of fold, and ``groups`` gives the specimen of each dataset row."""
     rankings = _RANKINGS if policy.spec.name == "auto" and can_choose(groups) else _RANKINGS[:1]
     candidates, losses = [], []
     for change in watch.until_stopped(_STAGE, rankings):

@@ -5,13 +5,14 @@ from __future__ import annotations
 import torch
 from torch import Tensor, nn
 
-from capture_assistant.model.backbone import TO_GREY, Backbone, BackboneSpec, PairSpec, VitSpec
+from capture_assistant.model.backbone import TO_GREY, Backbone, BackboneSpec, PairSpec, VitSpec, WhisperSpec
 from capture_assistant.model.networks.resnet import Pair, ResNet
 from capture_assistant.model.networks.vit import Vit
+from capture_assistant.model.networks.whisper import Whisper
 
 
 class Network(nn.Module):
-    """From a batch of prepared pictures, as uint8, to a row of features for each."""
+    """From a batch of prepared captures, as uint8, to a row of features for each."""
 
     scale: Tensor
     shift: Tensor
@@ -44,8 +45,10 @@ class Network(nn.Module):
         return features
 
 
-def _body(spec: BackboneSpec) -> Vit | ResNet | Pair:
-    network = spec.network
+def _body(spec: BackboneSpec) -> Vit | Whisper | ResNet | Pair:
+    network, (height, _, channels) = spec.network, spec.preprocessing.shape
     if isinstance(network, VitSpec):
-        return Vit(network, spec.preprocessing.size)
-    return Pair(network) if isinstance(network, PairSpec) else ResNet(network)
+        return Vit(network, height)
+    if isinstance(network, WhisperSpec):
+        return Whisper(network, height)
+    return Pair(network, channels) if isinstance(network, PairSpec) else ResNet(network, channels)

@@ -23,10 +23,10 @@ class Block(nn.Module):
 
 
 class ResNet(nn.Module):
-    def __init__(self, spec: ResNetSpec) -> None:
+    def __init__(self, spec: ResNetSpec, channels: int) -> None:
         super().__init__()
         self.peaks = spec.peaks
-        self.conv1 = nn.Conv2d(3, spec.widths[0], 7, stride=2, padding=3, bias=False)
+        self.conv1 = nn.Conv2d(channels, spec.widths[0], 7, stride=2, padding=3, bias=False)
         self.bn1 = nn.BatchNorm2d(spec.widths[0])
         self.stages: list[nn.Module] = []
         for stage, (width, blocks) in enumerate(zip(spec.widths, spec.blocks, strict=True)):
@@ -42,9 +42,9 @@ class ResNet(nn.Module):
 
 
 class Pair(nn.Module):
-    def __init__(self, spec: PairSpec) -> None:
+    def __init__(self, spec: PairSpec, channels: int) -> None:
         super().__init__()
-        self.classifier, self.recommender = ResNet(spec.classifier), ResNet(spec.recommender)
+        self.classifier, self.recommender = ResNet(spec.classifier, channels), ResNet(spec.recommender, channels)
 
     def forward(self, pictures: Tensor) -> Tensor:
         return torch.cat([self.classifier(pictures), self.recommender(pictures)], 1)

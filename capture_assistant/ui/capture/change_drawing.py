@@ -16,7 +16,9 @@ _TINT = "#66ffffff"  # translucent white
 _ICON_HINTS = {
     "zoom": ("zoom", "distance", "magnif", "scale", "objective"),
     "lighting": ("light", "lamp", "illum", "exposure", "flash"),
-    "angle": ("angle", "tilt", "turn", "rotat", "view", "pose"),
+    "angle": ("angle", "tilt", "turn", "rotat", "view", "pose", "aim"),
+    "speed": ("speed", "pace", "tempo"),
+    "noise": ("noise", "room", "pitch", "gain"),
 }
 
 

@@ -18,7 +18,7 @@ from capture_assistant.ui.capture.shot_strip import ShotStrip
 from capture_assistant.ui.capture.verdict_card import VerdictCard
 from capture_assistant.ui.dialog import NameDialog
 from capture_assistant.ui.theme import Theme
-from capture_assistant.ui.voice import Voice
+from capture_assistant.ui.voice import NO_LOUDSPEAKER, Voice
 from capture_assistant.ui.widgets import Banner, button, label, without_mnemonics
 
 _PAINT_MS = 25
@@ -41,6 +41,7 @@ class CapturePage(QWidget):
             "add": station.capture,
             "next": station.next_specimen,
             "details": lambda: DetailsDialog(self.window(), station.state, station.describe).open(),
+            "play": self._play,
             "repeat": lambda: voice.say(wording.spoken(station.state)),
             "dismiss": station.dismiss_notice,
         }
@@ -70,7 +71,13 @@ class CapturePage(QWidget):
             commands[key] = lambda: self.station.step_level(int(digit) - 1, 1 if digit == key else -1)
         if key in commands and not repeats:
             commands[key]()
+        if key in self._recording_keys():
+            self.station.hold(True)
         return key in commands
+
+    def release(self, key: str) -> None:
+        if key in self._recording_keys():
+            self.station.hold(False)
 
     def show_guide(self, text: str) -> None:
         self.guide.setText(text)
@@ -92,7 +99,9 @@ class CapturePage(QWidget):
         state, signal, camera = self.station.state, self.station.signal(), self.station.camera_in_use
         if state.rig != self.rig:
             return  # the window is about to replace this page
-        self.preview.show_live(signal, state.cue, wording.badge(camera, signal.frame))
+        self.preview.show_live(signal, state.cue, wording.badge(camera, signal.frame), state.setup.media)
+        pedal = without_mnemonics(keys.keys_with(state.preferences.keys)["advance"])
+        self.primary.setText(f"{wording.primary_action(state, signal.frame)} ({pedal})")
         self.primary.setEnabled(state.decided or (signal.frame is not None and not signal.frame.fault))
         warning = wording.camera_warning(state, camera) if signal.frame else None
         self.warning.say(None if warning == self._dismissed else warning)
@@ -114,11 +123,12 @@ class CapturePage(QWidget):
         self.offer.say("A newer model has been trained for this project." if state.model.newer else None)
         self.tips.setText(" ".join(state.collecting.tips) if state.collecting and not self.guide.text() else "")
         self.tips.setVisible(bool(self.tips.text()))
-        self.primary.setText(f"{'Next specimen' if state.decided else 'Capture'} ({key_of['advance']})")
         for name, each in self.buttons.items():
             each.setText(f"{wording.MINOR_BUTTONS[name]} ({key_of[name]})")
         self.buttons["decline"].setEnabled(state.advised is not None)
         self.buttons["unchanged"].setVisible(not state.decided)
+        self.buttons["play"].setVisible(state.setup.media == "sound")
+        self.buttons["play"].setEnabled(bool(state.shots))
         self.buttons["add"].setVisible(state.decided)
         self.buttons["undo"].setEnabled(bool(state.shots or state.step.declined))
         self.buttons["label"].setEnabled(bool(state.shots or state.collecting))
@@ -128,6 +138,16 @@ class CapturePage(QWidget):
             self._voice.play(tune)
         if state.preferences.speech and (state.step is not before.step or not before.preferences.speech):
             self._voice.say(wording.spoken(state))
+
+    def _recording_keys(self) -> list[str]:
+        state = self.station.state
+        key_of = keys.keys_with(state.preferences.keys)
+        return [key_of[action] for action in ("advance", "unchanged", "add") if state.setup.media == "sound"]
+
+    def _play(self) -> None:
+        shots = self.station.state.shots
+        if shots and shots[-1].sound and not self._voice.play_back(shots[-1].sound):
+            self.station.notify(NO_LOUDSPEAKER)
 
     def _give_up_speech(self) -> None:
         self.station.prefer(speech=False)

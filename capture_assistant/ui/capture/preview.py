@@ -1,4 +1,4 @@
-"""The live picture, with its cue."""
+"""The live picture or sound, with its cue."""
 
 from __future__ import annotations
 
@@ -9,10 +9,13 @@ from PySide6.QtCore import QRectF
 
 from capture_assistant.devices.camera import Frame
 from capture_assistant.errors import MediaError
+from capture_assistant.media.contents import MEDIA
 from capture_assistant.media.pictures import Picture, read_picture
+from capture_assistant.rig import Media
 from capture_assistant.station.feed import Signal
 from capture_assistant.station.state import Cue
 from capture_assistant.station.wording import cue_over
+from capture_assistant.ui.capture.sound_drawing import draw_sound
 from capture_assistant.ui.painting import CENTRE, Canvas, Painted, fitted
 
 _BADGE_HEIGHT, _CUE_HEIGHT = 24, 54
@@ -25,7 +28,7 @@ class Preview(Painted):
         self.setAccessibleName("Live picture")
         self.signal = Signal()
         self.cue: Cue | None = None
-        self.badge = ""
+        self.badge, self.device = "", "camera"
         self.frame_rect = QRectF(0, 0, 1, 1)  # where the frame was last drawn
         self._example: Picture | None = None
         self._example_file: Path | None = None
@@ -39,8 +42,8 @@ class Preview(Painted):
             with suppress(MediaError):  # the words still say what to do
                 self._example = read_picture(example)
 
-    def show_live(self, signal: Signal, cue: Cue | None, badge: str) -> None:
-        cue = cue_over(signal.frame, cue)
+    def show_live(self, signal: Signal, cue: Cue | None, badge: str, media: Media) -> None:
+        self.device, cue = MEDIA[media].device, cue_over(signal.frame, cue)
         if (signal, cue, badge) != (self.signal, self.cue, self.badge):
             self.signal, self.cue, self.badge = signal, cue, badge
             self.setAccessibleDescription(signal.problem or (cue.text if cue else ""))
@@ -56,10 +59,16 @@ class Preview(Painted):
                 self._draw_cue(canvas, QRectF(stage.left(), stage.bottom() + 8, stage.width(), _CUE_HEIGHT), self.cue)
         else:
             ink, middle = self.theme.colours.viewfinder.ink, canvas.area.center()
-            canvas.icon(QRectF(middle.x() - 32, middle.y() - 100, 64, 64), "camera", ink)
+            canvas.icon(QRectF(middle.x() - 32, middle.y() - 100, 64, 64), self.device, ink)
             words = QRectF(60, middle.y() - 24, canvas.area.width() - 120, 130)
             canvas.words(words, self.signal.problem or "", 24, ink, align=CENTRE)
-            canvas.words(words.translated(0, 110), "The Camera menu has other sources.", 16, ink, align=CENTRE)
+            canvas.words(
+                words.translated(0, 110),
+                f"The {self.device.capitalize()} menu has other sources.",
+                16,
+                ink,
+                align=CENTRE,
+            )
         if self.badge:
             self._draw_badge(canvas, stage)
 
@@ -74,6 +83,9 @@ class Preview(Painted):
             title = QRectF(place.left(), place.top() - _BADGE_HEIGHT, side, _BADGE_HEIGHT)
             canvas.words(title, "Like this", 16, self.theme.colours.viewfinder.ink, bold=True, align=CENTRE)
             stage = stage.adjusted(0, 0, -side - 8, 0)
+        if frame.heard:
+            draw_sound(canvas, stage, frame.picture, frame.heard, self.theme.colours)
+            return
         self.frame_rect = fitted(frame.picture, stage)
         canvas.picture(self.frame_rect, frame.picture)
         self.mark_what_is_seen(canvas, self.frame_rect)
@@ -83,7 +95,7 @@ class Preview(Painted):
         word = cue.title or ("Ready" if cue.ready else "Adjust")
         canvas.box(band, tone.fill, 7)
         canvas.icon(
-            QRectF(band.left() + 12, band.center().y() - 17, 34, 34), "camera" if cue.ready else "adjust", tone.ink
+            QRectF(band.left() + 12, band.center().y() - 17, 34, 34), self.device if cue.ready else "adjust", tone.ink
         )
         canvas.words(band.adjusted(58, 0, 0, 0), word, 26, tone.ink, bold=True)
         canvas.words(band.adjusted(76 + canvas.width_of(word, 26, bold=True), 2, -10, -2), cue.text, 21, tone.ink)

@@ -57,5 +57,9 @@ class ShotStrip(Painted):
         band = QRectF(slot.left() + 7, side + 12, slot.width() - 14, 24)
         tone = colours.of_status(caption.status)
         canvas.box(band, tone.fill, 5)
-        canvas.icon(QRectF(band.left() + 5, band.top() + 4, 16, 16), caption.status or "camera", tone.ink)
+        canvas.icon(
+            QRectF(band.left() + 5, band.top() + 4, 16, 16),
+            caption.status or ("microphone" if shot.sound else "camera"),
+            tone.ink,
+        )
         canvas.words(band.adjusted(26, 0, -3, 0), caption.outcome, 14, tone.ink, bold=True)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from PySide6.QtCore import QRectF
 
+from capture_assistant.media.contents import MEDIA
 from capture_assistant.station import wording
 from capture_assistant.station.state import State
 from capture_assistant.ui.capture.change_drawing import draw_change
@@ -30,7 +31,9 @@ class VerdictCard(Painted):
         free = canvas.area.adjusted(22, 14, -22, -12)
 
         title = _take_top(free, _TITLE_HEIGHT)
-        icon = said.status or ("warning" if state.model.problem and not state.collecting else "camera")
+        icon = said.status or (
+            "warning" if state.model.problem and not state.collecting else MEDIA[state.setup.media].device
+        )
         canvas.icon(QRectF(title.left(), title.top() + 2, 40, 40), icon, tone.ink)
         canvas.words(title.adjusted(52, 0, -200, 0), said.title, 30, tone.ink, bold=True)
         if state.specimen:

@@ -8,9 +8,11 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QAbstractItemView, QFrame, QGridLayout, QVBoxLayout
 
+from capture_assistant.errors import MediaError
 from capture_assistant.lab import wording
 from capture_assistant.lab.library import Library, Shelf
 from capture_assistant.lab.thumbnails import Thumbnails
+from capture_assistant.media import contents
 from capture_assistant.project.browsing import Item, Shot
 from capture_assistant.rig import counted
 from capture_assistant.station.station import Station
@@ -18,21 +20,24 @@ from capture_assistant.ui.capture.dialogs import ask_for_label
 from capture_assistant.ui.dialog import Dialog, NameDialog
 from capture_assistant.ui.library.grid import Grid, Tile
 from capture_assistant.ui.library.viewer import Viewer
+from capture_assistant.ui.voice import NO_LOUDSPEAKER, Voice
 from capture_assistant.ui.widgets import button, label
 
 
 class Detail(QFrame):
     def __init__(
-        self, library: Library, station: Station, thumbnails: Thumbnails, chosen: Callable[[], list[Item]]
+        self, library: Library, station: Station, thumbnails: Thumbnails, chosen: Callable[[], list[Item]], voice: Voice
     ) -> None:
         super().__init__()
         self.setObjectName("panel")
-        self._library, self._station, self._chosen = library, station, chosen
+        self._library, self._station, self._chosen, self._voice = library, station, chosen, voice
         self._opened: Sequence[Shot] = ()
         self.title, self.facts = label(name="heading"), label(name="message")
         self.shots = Grid("Shots of this specimen", thumbnails, side=186, lines=2)
         self.shots.setSelectionMode(QAbstractItemView.SelectionMode.NoSelection)
         self.shots.activated.connect(lambda index: self._enlarge(self._opened[index.row()]))
+        self.shots.clicked.connect(lambda index: self._play(self._opened[index.row()]))
+        self.play = button("Play the first (P), or click any", self.play_first)
         self.confirm = button("Confirm (Enter)", self.confirm_chosen, "strong")
         self.relabel = button("Label… (L)", self.ask_for_label)
         self.move_case = button("Move the case…", self._ask_where)
@@ -47,6 +52,7 @@ class Detail(QFrame):
             part.setMinimumWidth(1)
             column.addWidget(part)
         column.addWidget(self.shots, 1)
+        column.addWidget(self.play)
         column.addLayout(actions)
 
     def show_selection(self, shelf: Shelf) -> None:
@@ -61,6 +67,8 @@ class Detail(QFrame):
             captions = wording.shot_captions(shots)
             self.shots.show_tiles(len(shots), lambda row: Tile(shots[row].path, captions[row]))
         self.confirm.setEnabled(all(each.label or (each.guess and not blind) for each in items) and bool(items))
+        self.play.setVisible(self._station.state.setup.media == "sound")
+        self.play.setEnabled(bool(shots))
         self.relabel.setEnabled(bool(items))
         self.withdraw.setEnabled(bool(items))
         self.move_case.setEnabled(bool(one and one.case_id))
@@ -76,6 +84,18 @@ class Detail(QFrame):
             give = partial(self._library.label, items, person=state.operator)
             question = f"Label {counted(len({each.specimen_id for each in items}), 'specimen')} as what?"
             ask_for_label(self.window(), question, labels, give)
+
+    def play_first(self) -> None:
+        if self._opened:
+            self._play(self._opened[0])
+
+    def _play(self, shot: Shot) -> None:
+        if contents.media_of(path := Path(self._library.folder, shot.path)) == "sound":
+            try:
+                if not self._voice.play_back(contents.as_sound(path)):
+                    self._library.tell(NO_LOUDSPEAKER)
+            except MediaError as error:
+                self._library.tell(str(error))
 
     def _ask_where(self) -> None:
         (item,) = self._chosen()

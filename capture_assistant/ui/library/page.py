@@ -24,12 +24,14 @@ from capture_assistant.lab import wording
 from capture_assistant.lab.lab import Lab
 from capture_assistant.lab.library import Library, Query, Shelf
 from capture_assistant.lab.thumbnails import Thumbnails
+from capture_assistant.media.contents import MEDIA
 from capture_assistant.project.browsing import Item
 from capture_assistant.station.station import Station
 from capture_assistant.ui.dialog import Dialog
 from capture_assistant.ui.library.detail import Detail
 from capture_assistant.ui.library.grid import Grid, Tile
 from capture_assistant.ui.theme import Theme
+from capture_assistant.ui.voice import Voice
 from capture_assistant.ui.widgets import button, label
 
 _PAINT_MS = 40
@@ -37,7 +39,7 @@ _SIDE_WIDTH = 440
 
 
 class LibraryPage(QWidget):
-    def __init__(self, station: Station, lab: Lab) -> None:
+    def __init__(self, station: Station, lab: Lab, voice: Voice) -> None:
         super().__init__()
         self.library, self._thumbnails = Library(station.folder), Thumbnails(station.folder)
         self._station, self._lab = station, lab
@@ -59,10 +61,10 @@ class LibraryPage(QWidget):
             part.setAccessibleName(name)
         self.grid = Grid("Cases and specimens", self._thumbnails, side=132, lines=3)
         self.grid.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
-        self.detail = Detail(self.library, station, self._thumbnails, self.chosen)
+        self.detail = Detail(self.library, station, self._thumbnails, self.chosen, voice)
         self.message = label(name="message")
         self.undo = button("Undo (Ctrl+Z)", self.library.undo)
-        self.by_camera = button("Results by camera…", self._show_cameras)
+        self.by_camera = button("", self._show_cameras)
         self._lay_out()
         self._connect()
         self._show(self.shelf)
@@ -118,12 +120,17 @@ class LibraryPage(QWidget):
                 if rows:
                     self.grid.setCurrentIndex(self.grid.tiles.index(min(rows[0], len(shelf.items) - 1)))
         _fill(self.labels, "Any label", shelf.labels)
-        _fill(self.cameras, "Any camera", shelf.cameras)
+        _fill(self.cameras, f"Any {self._device}", shelf.cameras)
+        self.by_camera.setText(f"Results by {self._device}…")
         waiting = f" ({shelf.to_review:,})" if shelf.to_review else ""
         self.views.setTabText(list(wording.VIEWS).index("review"), wording.VIEWS["review"] + waiting)
         self.undo.setEnabled(shelf.undoable is not None)
         self.by_camera.setEnabled(bool(shelf.cameras))
         self.detail.show_selection(shelf)
+
+    @property
+    def _device(self) -> str:
+        return MEDIA[self._station.state.setup.media].device
 
     def _tile(self, shelf: Shelf, row: int) -> Tile:
         item, blind = shelf.items[row], self._station.state.model.advice_only
@@ -139,16 +146,16 @@ class LibraryPage(QWidget):
         self.detail.show_selection(self.shelf)
 
     def _show_cameras(self) -> None:
-        table = QTreeWidget()
+        table, title = QTreeWidget(), f"Results by {self._device}"
         table.setRootIsDecorated(False)
-        table.setAccessibleName("Results by camera")
-        table.setHeaderLabels(wording.CAMERA_COLUMNS)
+        table.setAccessibleName(title)
+        table.setHeaderLabels([self._device.capitalize(), *wording.CAMERA_COLUMNS])
         table.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         table.addTopLevelItems([QTreeWidgetItem(row) for row in wording.camera_rows(self.shelf.cases)])
         explanation = (
             "Of the cases that a model judged. People mostly check the hard ones, so the last column leans low."
         )
-        dialog = Dialog(self.window(), "Results by camera", explanation, table, asks=False)
+        dialog = Dialog(self.window(), title, explanation, table, asks=False)
         dialog.resize(int(self.width() * 0.7), self.height() // 2)
         dialog.open()
 
@@ -164,6 +171,7 @@ class LibraryPage(QWidget):
         self.grid.commands = {
             "Return": self.detail.confirm_chosen,
             "L": self.detail.ask_for_label,
+            "P": self.detail.play_first,
             "Ctrl+Z": self.library.undo,
         }
         self._timer = QTimer(self, interval=_PAINT_MS)
@@ -191,7 +199,7 @@ def _fill(box: QComboBox, any_of_them: str, names: Sequence[str]) -> None:
     """A name that is chosen stays on offer, though nothing may have it any more."""
     chosen = box.currentData()
     wanted = list(dict.fromkeys([None, *names, chosen]))
-    if wanted != [box.itemData(index) for index in range(box.count())]:
+    if wanted != [box.itemData(index) for index in range(box.count())] or box.itemText(0) != any_of_them:
         box.clear()
         for name in wanted:
             box.addItem(name or any_of_them, name)

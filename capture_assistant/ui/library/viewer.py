@@ -5,7 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 
 from capture_assistant.errors import MediaError
-from capture_assistant.media.pictures import Picture, read_picture
+from capture_assistant.media import contents
+from capture_assistant.media.pictures import Picture
 from capture_assistant.ui.painting import CENTRE, Canvas, Painted, fitted
 
 
@@ -15,7 +16,7 @@ class Viewer(Painted):
         self.setAccessibleName("Capture")
         self._picture: Picture | None = None
         try:
-            self._picture = read_picture(path)
+            self._picture = contents.whole_picture(contents.read(path))
         except MediaError as error:
             self.setAccessibleDescription(str(error))
 

@@ -10,6 +10,9 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QDoubleSpinBox, QFormLayout,
 from capture_assistant.devices.camera import Control
 from capture_assistant.devices.listing import name_in
 from capture_assistant.devices.ports import port_names
+from capture_assistant.devices.sources import MICROPHONE
+from capture_assistant.media.contents import MEDIA
+from capture_assistant.rig import Media
 from capture_assistant.setup import Binding, ControlName, SerialLine
 from capture_assistant.ui.widgets import label
 
@@ -50,7 +53,9 @@ class BindingForm(QWidget):
         port.addWidget(self.baud, 2)
         self._form.addRow(self.no_controls)
         self._form.addRow("Digital zoom", self.magnification)
-        self._form.addRow("Camera", self.camera)
+        self._device = label()
+        self._device.setBuddy(self.camera)
+        self._form.addRow(self._device, self.camera)
         self._form.addRow("Serial port", port)
         self._form.addRow("Line to send", self.line)
         self._form.addRow("Wait at least", self.seconds)
@@ -65,14 +70,18 @@ class BindingForm(QWidget):
             seconds=self.seconds.value(),
         )
 
-    def show_binding(self, binding: Binding, controls: Sequence[Control], cameras: Mapping[str, str]) -> None:
+    def show_binding(
+        self, binding: Binding, controls: Sequence[Control], cameras: Mapping[str, str], media: Media
+    ) -> None:
         self._filling = True
+        self._device.setText(MEDIA[media].device.capitalize())
+        self._form.setRowVisible(self.magnification, media == "picture")
         self._show_controls(binding, {control.name: control for control in controls})
         self.magnification.setValue(binding.magnification)
         self.seconds.setValue(binding.seconds)
         self.camera.clear()
         self.camera.addItem("the station’s own", None)
-        absent = {binding.camera: name_in(binding.camera)} if binding.camera else {}
+        absent = {binding.camera: name_in(binding.camera.removeprefix(MICROPHONE))} if binding.camera else {}
         for source, name in {**absent, **cameras}.items():
             self.camera.addItem(name, source)
         self.camera.setCurrentIndex(max(0, self.camera.findData(binding.camera)))
@@ -92,7 +101,7 @@ class BindingForm(QWidget):
             shown = bound if bound is not None else control.value if control else 0
             value.setRange(min(least, shown), max(most, shown))
             value.setSingleStep(step)
-            value.setSuffix(f"   ({least:g} to {most:g})" if control and control.limits else "")
+            value.setSuffix(f"{control.unit}   ({least:g} to {most:g})" if control and control.limits else "")
             value.setValue(shown)
             used.setChecked(bound is not None)
             value.setEnabled(bound is not None)

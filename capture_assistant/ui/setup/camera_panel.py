@@ -9,6 +9,7 @@ from PySide6.QtGui import QColor, QMouseEvent, QPen
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QMenu, QPushButton, QSizePolicy, QVBoxLayout, QWidget
 
 from capture_assistant.devices.camera import Adjustable, Mode
+from capture_assistant.media.contents import MEDIA
 from capture_assistant.setup import Region
 from capture_assistant.station import opening, wording
 from capture_assistant.station.state import Cue
@@ -17,6 +18,10 @@ from capture_assistant.ui.capture.preview import Preview
 from capture_assistant.ui.painting import Canvas
 from capture_assistant.ui.widgets import button, label, without_mnemonics
 
+_HINTS = {
+    "picture": "Drag on the picture to keep only a region. The model sees the bright square.",
+    "sound": "Make the sound as the operator will. The level should rise well above the room’s, and never clip.",
+}
 _LEAST_SHARE = 0.05  # of the frame's side; a smaller drag is a slip
 
 
@@ -27,7 +32,7 @@ class RegionPreview(Preview):
         self._corners: tuple[QPointF, QPointF] | None = None  # of a drag, in shares of the frame
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        if self.signal.frame and self.signal.frame.crop is None:
+        if self.signal.frame and self.signal.frame.crop is None and not self.signal.frame.heard:
             self._corners = self._share(event), self._share(event)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
@@ -68,13 +73,13 @@ class CameraPanel(QWidget):
         self.mode.setAccessibleName("Size and rate")
         self.mode.activated.connect(lambda index: opening.switch_mode(station, self._modes[index]))
         self.whole = button("Keep all", lambda: on_region(Region()))
-        hint = label("Drag on the picture to keep only a region. The model sees the bright square.", "note")
-        hint.setWordWrap(True)
+        self._hint = label(name="note")
+        self._hint.setWordWrap(True)
         top, foot = QHBoxLayout(), QHBoxLayout()
         for part in (self.camera, self.mode):
             part.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
             top.addWidget(part, 1)
-        foot.addWidget(hint, 1)
+        foot.addWidget(self._hint, 1)
         foot.addWidget(self.whole)
         column = QVBoxLayout(self)
         column.setContentsMargins(0, 0, 0, 0)
@@ -84,10 +89,14 @@ class CameraPanel(QWidget):
 
     def show_live(self, region: Region, trying: str) -> None:
         camera, signal = self._station.camera_in_use, self._station.signal()
-        self.preview.region = region
-        self.preview.show_live(signal, Cue(True, trying, "Trying"), wording.badge(camera, signal.frame))
+        self.preview.region, media = region, self._station.state.setup.media
+        self.preview.show_live(signal, Cue(True, trying, "Trying"), wording.badge(camera, signal.frame), media)
+        self._hint.setText(_HINTS[media])
+        self.whole.setVisible(media == "picture")
         self.whole.setEnabled(region != Region())
-        self.camera.setText(without_mnemonics(self._station.camera.name if signal.frame else "Choose a camera"))
+        self.camera.setText(
+            without_mnemonics(self._station.camera.name if signal.frame else f"Choose a {MEDIA[media].device}")
+        )
         modes = camera.modes if isinstance(camera, Adjustable) else ()
         if modes != self._modes:
             self._modes = modes

@@ -11,6 +11,7 @@ from capture_assistant.devices.camera import Adjustable, Control
 from capture_assistant.errors import MediaError
 from capture_assistant.lab.draft import AxisDraft, LevelDraft
 from capture_assistant.media.pictures import SUFFIXES, Picture, read_picture
+from capture_assistant.rig import Media
 from capture_assistant.setup import Binding
 from capture_assistant.station.station import Station
 from capture_assistant.ui.setup.binding_form import BindingForm
@@ -59,7 +60,7 @@ class LevelForm(QWidget):
         super().__init__()
         self._station, self._on_change = station, on_change
         self._shown: tuple[AxisDraft, LevelDraft] | None = None
-        self._on_offer: tuple[tuple[Control, ...], dict[str, str]] = (), {}
+        self._on_offer: tuple[tuple[Control, ...], dict[str, str], Media] = (), {}, "picture"
         self.name, self.words = QLineEdit(), QLineEdit(placeholderText="such as: switch to the side lamp")
         self.home, self.bound = QCheckBox("Cases start here"), QCheckBox("The app sets this level")
         self.binding = BindingForm(self._store)
@@ -89,7 +90,11 @@ class LevelForm(QWidget):
 
     def follow_camera(self) -> None:
         camera = self._station.camera_in_use
-        on_offer = camera.controls if isinstance(camera, Adjustable) else (), self._station.cameras
+        on_offer = (
+            camera.controls if isinstance(camera, Adjustable) else (),
+            self._station.cameras,
+            self._station.state.setup.media,
+        )
         if on_offer != self._on_offer:
             self._on_offer = on_offer
             if self._shown:
@@ -101,6 +106,7 @@ class LevelForm(QWidget):
         self._form.setRowVisible(self.binding, level.binding is not None)
         self._form.setRowVisible(self.words, level.binding is None)
         self._form.setRowVisible(self._photo, level.binding is None)
+        self.take.setVisible(self._on_offer[2] == "picture")
 
     def _store(self) -> None:
         assert self._shown

@@ -45,7 +45,7 @@ class NewRun(QFrame):
         self.max_error = QDoubleSpinBox(maximum=100, decimals=1, suffix="%")
         self.advice_only = QCheckBox("Show the operator advice, and no label")
         self.limits = button("Label limits…", self._ask_for_limits)
-        self.advanced = button("Advanced…", lambda: self._ask(AdvancedDialog(self.window(), self._options)))
+        self.advanced = button("Advanced…", self._ask_for_more)
         self.train = button("Train", lambda: lab.train(self.options()), "primary")
         self.install = button("Install the trainer", lab.install, "primary")
         self.bar = QProgressBar(textVisible=False)
@@ -120,13 +120,17 @@ class NewRun(QFrame):
         dialog.accepted.connect(lambda: self._show_options(self.options().model_copy(update=dialog.changes())))
         dialog.open()
 
+    def _ask_for_more(self) -> None:
+        if survey := self._lab.state.survey:
+            self._ask(AdvancedDialog(self.window(), self._options, survey.media))
+
     def _ask_for_limits(self) -> None:
         if survey := self._lab.state.survey:
             self._ask(LabelLimitsDialog(self.window(), self._options, survey.labels))
 
     def _ask_for_looks(self) -> None:
         if survey := self._lab.state.survey:
-            self._ask(SimulationDialog(self.window(), self._options, survey.rig))
+            self._ask(SimulationDialog(self.window(), self._options, survey.rig, survey.media))
 
     def _ask_for_test_set(self) -> None:
         if survey := self._lab.state.survey:

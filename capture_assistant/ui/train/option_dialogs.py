@@ -21,8 +21,8 @@ from PySide6.QtWidgets import (
 )
 
 from capture_assistant import simulation
-from capture_assistant.jobs.options import DEFAULT_BACKBONE, EPOCHS, Options
-from capture_assistant.rig import Rig
+from capture_assistant.jobs.options import DEFAULT_BACKBONES, EPOCHS, Options
+from capture_assistant.rig import Media, Rig
 from capture_assistant.ui.dialog import Dialog
 from capture_assistant.ui.widgets import button, label
 
@@ -42,9 +42,15 @@ _LOOKS = {
     "bright": "brighter",
     "low-contrast": "less contrast",
     "high-contrast": "more contrast",
+    "slow": "slower",
+    "fast": "faster",
+    "low-pitch": "deeper",
+    "high-pitch": "higher",
+    "noisy": "with some noise",
+    "very-noisy": "with much noise",
 }
 _OWN_RIG = (
-    "Say how each level of your rig looks, compared with the captures that have no setting. "
+    "Say how each level of your rig differs from the captures that have no setting. "
     "An axis that you skip stays at its home level."
 )
 _NO_RIG = (
@@ -74,10 +80,13 @@ def _choice(texts: dict[str, str], current: str) -> QComboBox:
 
 
 class AdvancedDialog(Dialog):
-    def __init__(self, parent: QWidget, options: Options) -> None:
+    def __init__(self, parent: QWidget, options: Options, media: Media) -> None:
         self.recipe, self.colour = _choice(_RECIPES, options.recipe), _choice(_COLOURS, options.colour)
         self.policy = _choice(_POLICIES, options.policy)
-        self.backbone, self.browse = QLineEdit(options.backbone), button("Folder…", self._ask_for_folder)
+        self.backbone, self.browse = (
+            QLineEdit(options.backbone_for(media), placeholderText=DEFAULT_BACKBONES[media]),
+            button("Folder…", self._ask_for_folder),
+        )
         self.backbone.setAccessibleName("Backbone")
         self.epochs = QSpinBox(maximum=10_000, value=options.epochs or 0)
         self.seed = QSpinBox(maximum=2**31 - 1, value=min(options.seed, 2**31 - 1))
@@ -93,6 +102,7 @@ class AdvancedDialog(Dialog):
         form.addRow("Epochs", self.epochs)
         form.addRow("Backbone: a name, a folder, or tiny", source)
         form.addRow("Colour", self.colour)
+        form.setRowVisible(self.colour, media == "picture")
         form.addRow("Policy", self.policy)
         form.addRow("Seed", self.seed)
         form.addRow("b: captures handed to better ones", self.moved_share)
@@ -104,7 +114,7 @@ class AdvancedDialog(Dialog):
 
     def changes(self) -> dict[str, Any]:
         return {
-            "backbone": self.backbone.text().strip() or DEFAULT_BACKBONE,
+            "backbone": self.backbone.text().strip() or None,
             "recipe": self.recipe.currentData(),
             "epochs": self.epochs.value() or None,
             "colour": self.colour.currentData(),
@@ -128,14 +138,18 @@ class AdvancedDialog(Dialog):
 
 
 class SimulationDialog(Dialog):
-    def __init__(self, parent: QWidget, options: Options, rig: Rig) -> None:
+    def __init__(self, parent: QWidget, options: Options, rig: Rig, media: Media) -> None:
         self.simulate = QCheckBox("Simulate settings on the captures that have none")
         self.simulate.setChecked(options.simulate)
-        self._is_own = bool(rig.axes) and rig != simulation.RIG
-        rig, rows = rig if self._is_own else simulation.RIG, QWidget()
-        shown = simulation.looks_for(rig, options.looks if self._is_own else {})
+        usual = simulation.SIMULATIONS[media]
+        self._is_own, offered = (
+            bool(rig.axes) and rig != usual.rig,
+            {each: _LOOKS[each] for each in ("", *usual.offered)},
+        )
+        rig, rows = rig if self._is_own else usual.rig, QWidget()
+        shown = simulation.looks_for(rig, options.looks if self._is_own else {}, media)
         self.looks = {
-            (axis.name, level): _choice(_LOOKS, shown.get(axis.name, {}).get(level, ""))
+            (axis.name, level): _choice(offered, shown.get(axis.name, {}).get(level, ""))
             for axis in rig.axes
             for level in axis.levels
         }

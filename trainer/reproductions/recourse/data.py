@@ -15,14 +15,19 @@ from capture_assistant.devices.bench_folder import render_folder
 from capture_assistant.errors import TrainingError
 from capture_assistant.jobs.events import Progress, Report
 from capture_assistant.jobs.options import Options
+from capture_assistant.model.backbone import BackboneSpec
+from capture_assistant.model.preprocessing import Listening, Preprocessing
 from capture_assistant.project.importing import import_folder
 from capture_assistant.project.project import Project
+from capture_assistant.rig import Media
 from trainer.data.dataset import Dataset, members
 from trainer.data.duplicates import with_twins
+from trainer.data.listening import suited_to
 from trainer.data.pixels import read_all
 from trainer.data.simulating import with_simulated_settings
 from trainer.data.splits import hold_out
 from trainer.networks.learner import Captures
+from trainer.networks.nets import resnet_18
 
 MANY, FEW = 4, 2  # captures of each specimen, as in the paper's two ShapeNet sets
 
@@ -34,6 +39,11 @@ class Size:
     width: int  # of the ResNet's first stage
     epochs: int
     seeds: int
+
+    def network(self, media: Media) -> BackboneSpec:
+        """A second of sound has about as many values as a picture."""
+        listening = Listening(bands=self.pixels * 5 // 8)
+        return resnet_18(listening if media == "sound" else Preprocessing(size=self.pixels), self.width)
 
 
 SIZES = {
@@ -49,7 +59,7 @@ class Split:
     test: Captures  # all that exists of the other specimens
 
 
-def read_captures(folder: Path | None, size: Size, scratch: Path, report: Report) -> Captures:
+def read_captures(folder: Path | None, size: Size, scratch: Path, report: Report) -> tuple[Captures, BackboneSpec]:
     """From an import folder, or else the virtual bench. A capture with no setting is given every simulated one."""
     if folder is None:
         folder, specimens = scratch / "bench", size.captures // (MANY - 1)  # a quarter of them are for the test
@@ -59,12 +69,13 @@ def read_captures(folder: Path | None, size: Size, scratch: Path, report: Report
     with Project(scratch / "project") as project:
         dataset = with_twins(Dataset.of_project(project), None, report)
     dataset.require_trainable()
-    dataset = with_simulated_settings(dataset, Options(), len(simulation.RIG.settings))
+    dataset = with_simulated_settings(dataset, Options(), len(simulation.SIMULATIONS[dataset.media].rig.settings))
     dataset = dataset.subset(dataset.setting_indices >= 0)
     if len(set(zip(dataset.specimens, dataset.setting_indices, strict=True))) == len(set(dataset.specimens)):
         raise TrainingError(f"No specimen in {folder} was captured under two settings, so no retake can be scored.")
     dataset.require_trainable()
-    return Captures(dataset, read_all(dataset.examples, size.pixels, report))
+    spec = suited_to(dataset, size.network(dataset.media), report)
+    return Captures(dataset, read_all(dataset.examples, spec.preprocessing, report)), spec
 
 
 def split(everything: Captures, size: Size, seed: int) -> Split:

@@ -11,7 +11,6 @@ from capture_assistant.jobs.events import Progress, Report
 from capture_assistant.model.engine import EngineChoice
 from capture_assistant.rig import counted
 from trainer.networks.learner import device_for
-from trainer.networks.nets import resnet_18
 from trainer.recourse.classifier import PAPERS_SHARE
 from trainer.reproductions.recourse.data import Size, Split, read_captures, split
 from trainer.reproductions.recourse.report import FEW, MANY, Outcomes, write_report
@@ -22,9 +21,9 @@ _STAGE = "Training networks"
 
 def reproduce(out: Path, data: Path | None, size: Size, device: EngineChoice, report: Report) -> str:
     """Writes the tables and figures, and returns the text of the report."""
-    where, spec = device_for(device), resnet_18(size.pixels, size.width)
+    where = device_for(device)
     with tempfile.TemporaryDirectory() as scratch:
-        everything = read_captures(data, size, Path(scratch), report)
+        everything, spec = read_captures(data, size, Path(scratch), report)
     outcomes: Outcomes = {MANY: [], FEW: []}
     done = itertools.count()
 
@@ -44,13 +43,15 @@ def _method(data: Path | None, size: Size, last: Split, budget: int, outcomes: O
     many, few, test = last.many.dataset, last.few.dataset, last.test.dataset
     source = f"the folder '{data.resolve().name}'" if data else "the virtual bench, which is simulated"
     simulated = ", under simulated settings" if any(example.looks for example in many.examples) else ""
+    inputs = "mel spectrograms" if many.media == "sound" else "pixels"
+    height, width = last.many.pixels.shape[1:3]
     sentences = [
         f"The data is {source}{simulated}.",
         f"Each of {counted(size.seeds, 'seed')} splits it anew.",
         f"The last trained on {many.specimens.max() + 1} specimens, with {len(many)} captures (many) or {len(few)} "
         f"(few), and tested on {len(test)} captures of {test.specimens.max() + 1} others.",
-        f"The networks are ResNet-18 with {size.width} channels in the first stage, trained from scratch at "
-        f"{size.pixels} pixels for {counted(size.epochs, 'epoch')}, with b = {budget}.",
+        f"The networks are ResNet-18 with {size.width} channels in the first stage, trained from scratch on "
+        f"{height} × {width} {inputs} for {counted(size.epochs, 'epoch')}, with b = {budget}.",
     ]
     if substituted := max(each.classifiers[GREEDY].substituted for each in itertools.chain(*outcomes.values())):
         sentences.append(

@@ -1,0 +1,93 @@
+"""Microphones without hardware: one over synthesised words, and one that plays imported recordings."""
+
+from __future__ import annotations
+
+import time
+from pathlib import Path
+
+import numpy as np
+
+from capture_assistant.devices import words
+from capture_assistant.devices.bench import LIVE_SERIES
+from capture_assistant.devices.camera import Prop, Scene
+from capture_assistant.devices.matching import label_for, setting_for
+from capture_assistant.devices.microphone import CHUNK_SECONDS
+from capture_assistant.devices.replay import Replay
+from capture_assistant.media import sound_looks
+from capture_assistant.media.contents import as_sound
+from capture_assistant.media.sounds import Samples, Sound
+from capture_assistant.media.spectrograms import RATE
+from capture_assistant.project.records import Origin
+from capture_assistant.rig import Rig
+
+_USUAL = {"speed": "normal", "distance": "near", "room": "quiet"}  # for an axis that a rig leaves out
+_ROOM_SECONDS, _BREATH_SECONDS = 8, 0.2
+_FLOOR = 1e-4  # of a quiet input
+
+
+class _Stage:
+    """A room's noise in a loop, at the pace of a real microphone, with the scene's specimen over it when prompted."""
+
+    origin: Origin = "simulated"
+
+    def __init__(self) -> None:
+        self.prop: Prop | None = None
+        self._rng, self._due = np.random.default_rng(0), 0.0
+        self._scene: Scene | None = None
+        self._room = self._specimen = self._saying = np.zeros(0, np.float32)
+
+    def open(self) -> None:
+        self._scene, self._due = None, time.monotonic()
+
+    def prompt(self) -> None:
+        self._saying = np.pad(self._specimen, (round(_BREATH_SECONDS * RATE), 0))
+
+    def read(self, scene: Scene) -> Sound:
+        if scene != self._scene:
+            self.prop, self._specimen, self._room = self._arrange(scene)
+            self._scene, self._saying = scene, self._saying[:0]
+        self._due = max(self._due + CHUNK_SECONDS, time.monotonic() - CHUNK_SECONDS)
+        time.sleep(max(0, self._due - time.monotonic()))
+        count = round(CHUNK_SECONDS * RATE)
+        chunk, said = self._room[:count].copy(), self._saying[:count]
+        chunk[: len(said)] += said
+        self._room, self._saying = np.roll(self._room, -count), self._saying[count:]
+        return Sound.of((chunk * 2**15).round().clip(-(2**15), 2**15 - 1) / 2**15, RATE)
+
+    def close(self) -> None:
+        pass
+
+    def _arrange(self, scene: Scene) -> tuple[Prop, Samples, Samples]:
+        """What is to be heard, its sound, and the room's."""
+        raise NotImplementedError
+
+
+class VirtualMicrophone(_Stage):
+    """It stands in for any rig, and for any labels."""
+
+    name = "Virtual microphone"
+
+    def _arrange(self, scene: Scene) -> tuple[Prop, Samples, Samples]:
+        setting, word = setting_for(scene, words.RIG, _USUAL), words.Word.numbered(scene.specimen, LIVE_SERIES)
+        label, kind = label_for(scene, word.label, words.LABELS)
+        return (
+            Prop(f"word {scene.specimen + 1}", label),
+            words.voice(words.Word(kind, word.seed), setting, self._rng),
+            words.room(_ROOM_SECONDS * RATE, setting, self._rng, steady=True),
+        )
+
+
+class ReplayMicrophone(_Stage):
+    def __init__(self, folder: Path, rig: Rig) -> None:
+        super().__init__()
+        self._replay = Replay(folder, rig, "sound")
+        self.name = self._replay.name
+
+    def open(self) -> None:
+        self._replay.open()
+        super().open()
+
+    def _arrange(self, scene: Scene) -> tuple[Prop, Samples, Samples]:
+        prop, content, looks = self._replay.capture_for(scene)
+        quiet = self._rng.standard_normal(RATE, np.float32) * _FLOOR
+        return prop, sound_looks.render(as_sound(content), looks).mono(RATE), quiet

@@ -1,0 +1,98 @@
+"""A capture's content, whether picture or sound. What differs between the two is chosen here, and nowhere above."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+
+from capture_assistant.errors import MediaError, cause
+from capture_assistant.media import flaws, looks, loudness, pictures, sound_looks, sounds, spectrograms
+from capture_assistant.media.pictures import Picture, read_bytes
+from capture_assistant.media.sounds import Sound
+from capture_assistant.rig import Media
+from capture_assistant.simulation import Look
+
+Content = Picture | Sound
+CaptureSource = str | os.PathLike[str] | Picture | tuple[NDArray[Any], int] | Sound
+
+
+@dataclass(frozen=True)
+class Medium:
+    noun: str
+    device: str
+    suffixes: frozenset[str]
+    decode: Callable[[bytes, str], Content]
+
+
+MEDIA: dict[Media, Medium] = {
+    "picture": Medium("picture", "camera", pictures.SUFFIXES, pictures.decode),
+    "sound": Medium("recording", "microphone", sounds.SUFFIXES, sounds.decode),
+}
+
+
+def media_of(path: Path) -> Media | None:
+    """By its name."""
+    return next((media for media, each in MEDIA.items() if path.suffix.casefold() in each.suffixes), None)
+
+
+def commonest(paths: Iterable[Path]) -> Media:
+    kinds = [media_of(path) for path in paths]
+    return max(MEDIA, key=kinds.count)
+
+
+def as_sound(capture: CaptureSource) -> Sound:
+    """A caller's capture, whether a path or samples."""
+    if isinstance(capture, str | os.PathLike):
+        return sounds.decode(read_bytes(Path(capture)), str(capture))
+    if isinstance(capture, Sound):
+        return capture
+    if not isinstance(capture, tuple) or len(capture) != 2:
+        raise MediaError(f"A recording must be a path or (samples, rate), not a {type(capture).__name__}.")
+    return sounds.from_pair(*capture)
+
+
+def storable_bytes(path: Path, media: Media) -> bytes:
+    """The file as it is; or for an M4A, which nothing but Qt decodes, all that it decodes to."""
+    data = read_bytes(path)
+    if media != "sound" or sounds.suffix_of(data) != ".m4a":
+        return data
+    try:
+        from capture_assistant.media import m4a
+    except ImportError as error:
+        raise MediaError(f"{path} is an M4A file, and Qt's decoder cannot be loaded: {cause(error)}.") from error
+    return sounds.encode(m4a.decode(data, str(path)))
+
+
+def read(path: Path, media: Media | None = None) -> Content:
+    """A project's own files have true names, so for them the media need not be given."""
+    media = media or media_of(path) or "picture"
+    return MEDIA[media].decode(storable_bytes(path, media), str(path))
+
+
+def encode(content: Content) -> bytes:
+    """Without loss."""
+    return sounds.encode(content) if isinstance(content, Sound) else pictures.encode(content)
+
+
+def suffix_of(data: bytes) -> str:
+    """For bytes that are known to decode."""
+    return sounds.suffix_of(data) or pictures.suffix_of(data)
+
+
+def thumbnail(content: Content, size: int, changes: Sequence[Look] = ()) -> Picture:
+    if isinstance(content, Sound):
+        return spectrograms.picture_of(sound_looks.render(content, changes), size, size)
+    return looks.render(content, changes, size) if changes else pictures.prepare(content, size)
+
+
+def whole_picture(content: Content) -> Picture:
+    return spectrograms.picture_of(content, 1200, 500) if isinstance(content, Sound) else content
+
+
+def flaw_of(content: Content) -> str | None:
+    return loudness.flaw_of(content) if isinstance(content, Sound) else flaws.flaw_of(content)

@@ -1,0 +1,48 @@
+"""What a microphone hears: a scrolling spectrogram above a level meter."""
+
+from __future__ import annotations
+
+from PySide6.QtCore import QRectF
+from PySide6.QtGui import QColor
+
+from capture_assistant.devices.camera import Heard
+from capture_assistant.devices.recorder import PRE_ROLL
+from capture_assistant.media.pictures import Picture
+from capture_assistant.media.spectrograms import SCROLL_SECONDS, height_of
+from capture_assistant.ui.painting import CENTRE, RIGHT, Canvas
+from capture_assistant.ui.theme import Colours
+
+_SCALE_WIDTH, _LINE, _METER_HEIGHT, _CLIP_WIDTH = 52, 22, 26, 96
+_LOWEST, _HIGH = -70, -12  # dB below full scale
+_TRACK, _GOOD, _LIVE = "#2c333e", "#35c273", "#ff5a4f"  # on the viewfinder's dark
+
+
+def draw_sound(canvas: Canvas, stage: QRectF, spectrogram: Picture, heard: Heard, colours: Colours) -> None:
+    ink, plot = colours.viewfinder.ink, stage.adjusted(_SCALE_WIDTH, 0, 0, -_METER_HEIGHT - _LINE - 4)
+    canvas.picture(plot, spectrogram)
+    for kilohertz in (0.5, 1, 2, 4):
+        middle = plot.bottom() - height_of(1000 * kilohertz) * plot.height()
+        canvas.words(QRectF(stage.left(), middle - 9, _SCALE_WIDTH - 6, 18), f"{kilohertz:g} kHz", 12, ink, align=RIGHT)
+    times = QRectF(plot.left(), plot.bottom(), plot.width(), _LINE)
+    canvas.words(times, f"{SCROLL_SECONDS} s ago", 12, ink)
+    canvas.words(times, "now" if heard.recording is None else f"{heard.recording:.1f} s recorded", 12, ink, align=RIGHT)
+    if heard.recording is not None:
+        width = min(1, (heard.recording + PRE_ROLL) / SCROLL_SECONDS) * plot.width()
+        for top in (plot.top(), plot.bottom() - 5):
+            canvas.fillRect(QRectF(plot.right() - width, top, width, 5), QColor(_LIVE))
+    row = QRectF(stage.left(), stage.bottom() - _METER_HEIGHT, stage.width(), _METER_HEIGHT)
+    _draw_meter(canvas, row, heard, colours)
+
+
+def _draw_meter(canvas: Canvas, row: QRectF, heard: Heard, colours: Colours) -> None:
+    ink, track = colours.viewfinder.ink, row.adjusted(_SCALE_WIDTH, 0, -_CLIP_WIDTH - 6, 0)
+    canvas.words(QRectF(row.left(), row.top(), _SCALE_WIDTH - 6, row.height()), "Level", 13, ink, align=RIGHT)
+    canvas.box(track, _TRACK, 4)
+    share = min(max(1 - heard.level / _LOWEST, 0), 1)
+    canvas.box(
+        track.adjusted(0, 0, (share - 1) * track.width(), 0), colours.retake.fill if heard.level > _HIGH else _GOOD, 4
+    )
+    lamp = QRectF(row.right() - _CLIP_WIDTH, row.top(), _CLIP_WIDTH, row.height())
+    canvas.box(lamp, colours.fault.fill if heard.clips else _TRACK, 4)
+    level = f"{heard.level:.0f} dB".replace("-", "−") if heard.level > _LOWEST - 30 else "silent"
+    canvas.words(lamp, "CLIPPING" if heard.clips else level, 14, ink, bold=heard.clips, align=CENTRE)
