@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal, Self
 
@@ -16,6 +17,8 @@ Media = Literal["picture", "sound"]  # what a rig captures
 
 MOST_SETTINGS = 10_000
 _STEPS = {2: "two", 3: "three", 4: "four", 5: "five"}
+# A voice or a room has no notches to count.
+_UNCOUNTABLE = re.compile(r"(?<!much) (?=(more \w+ly|faster|slower|louder|quieter|\w+er voice)\b)")
 
 
 class Setting(Mapping[str, str]):
@@ -96,7 +99,7 @@ class Axis(BaseModel):
             return f"set {name} to {level}"
         own = self.up if steps > 0 else self.down
         if own:
-            return own if abs(steps) == 1 else f"{own} {_STEPS.get(abs(steps), abs(steps))} steps"
+            return own if abs(steps) == 1 else _several_times(own, abs(steps))
         if _number(end) is None:
             return f"set {name} to {level}"
         rising = (steps > 0) == ((_number(self.levels[0]) or 0) <= (_number(self.levels[-1]) or 0))
@@ -194,6 +197,11 @@ class Rig(BaseModel):
     def _effort(self, start: Setting, end: Setting) -> tuple[int, int]:
         changes = self.changes(start, end)
         return len(changes), sum(abs(axis.steps(start.get(axis.name), end[axis.name]) or 1) for axis in changes)
+
+
+def _several_times(move: str, steps: int) -> str:
+    stronger = _UNCOUNTABLE.sub(" much ", move, count=1)
+    return stronger if stronger != move else f"{move} {_STEPS.get(steps, steps)} steps"
 
 
 def plain(name: str) -> str:

@@ -79,3 +79,16 @@ def test_a_rig_survives_json():
 def test_a_rig_that_contradicts_itself_or_is_vast_is_refused(fields):
     with pytest.raises(ValidationError):
         Rig.model_validate(fields)
+
+
+@pytest.mark.parametrize(
+    ("move", "twice"),
+    [
+        ("speak more slowly", "speak much more slowly"),
+        ("find a quieter spot", "find a much quieter spot"),
+        ("use a higher voice", "use a much higher voice"),
+        ("move the slider up", "move the slider up two steps"),
+    ],
+)
+def test_what_has_no_notches_is_not_counted_in_steps(move, twice):
+    assert Axis(name="axis", levels=("a", "b", "c"), ordered=True, up=move).phrase("a", "c") == twice

@@ -62,7 +62,7 @@ def item_caption(item: Item, shelf: Shelf, blind: bool) -> tuple[str, str]:
     reason = None if blind and shelf.query and shelf.query.view == "wrong" else shelf.reasons.get(item.specimen_id)
     if reason or not item.guess or blind:
         return label, reason or counted(item.shots, "shot")
-    return label, f"{plain(item.guess)}{'?' if item.awaits_review else ''} {percent(item.confidence or 0)}"
+    return label, f"{plain(item.guess)}{'?' if item.awaits_review else ','} {percent(item.confidence or 0)}"
 
 
 def item_details(item: Item, blind: bool) -> str:

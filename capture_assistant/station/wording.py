@@ -196,7 +196,7 @@ def caption(shot: StoredShot, advice_only: bool) -> Caption:
     if verdict.reason in UNUSABLE:
         return Caption(status, _capital(verdict.reason), setting)
     return Caption(
-        status, "Stored" if advice_only else f"{_capital(verdict.label)} {percent(verdict.confidence)}", setting
+        status, "Stored" if advice_only else f"{_capital(verdict.label)}, {percent(verdict.confidence)}", setting
     )
 
 

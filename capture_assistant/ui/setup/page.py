@@ -87,6 +87,7 @@ class SetupPage(QWidget):
         state = self._station.state
         if (state.rig, state.setup) != self._saved and (not self.unsaved or state.rig != self._saved[0]):
             self._load()
+        self.tour.setVisible(state.setup.media == "picture")
         level = self.rig.selected[1]
         self.camera.show_live(self.draft.setup.region, self.draft.scene_for(level).setting.short())
         photo = level.photo if level else None
