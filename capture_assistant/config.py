@@ -2,6 +2,7 @@
 
 import logging
 import os
+import sys
 import threading
 from pathlib import Path
 from typing import Literal
@@ -27,6 +28,11 @@ _CHANGING = threading.Lock()
 def data_folder() -> Path:
     chosen = os.environ.get("CAPTURE_ASSISTANT_HOME")
     return Path(chosen) if chosen else platformdirs.user_data_path("capture-assistant", appauthor=False)
+
+
+def is_clinic_build() -> bool:
+    """Frozen into one program, with no Python of its own to install anything into."""
+    return bool(getattr(sys, "frozen", False))
 
 
 class Preferences(BaseModel):

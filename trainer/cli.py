@@ -3,37 +3,32 @@
 from __future__ import annotations
 
 import json
-import os
 import sys
 import zipfile
-from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Literal, cast, get_args
+from typing import Annotated, cast, get_args
 
 import typer
 from pydantic import ValidationError
 
 from capture_assistant.errors import TrainingError, cause
-from capture_assistant.jobs.launcher import can_train
-from capture_assistant.jobs.options import DEFAULT_BACKBONES, EPOCHS, Colour, Options, Recipe
+from capture_assistant.jobs.options import DEFAULT_BACKBONES, EPOCHS, Augment, Colour, Options, Recipe
 from capture_assistant.jobs.runs import caveats, describe_promise
 from capture_assistant.jobs.terminal import new_program, progress_bars, run_program
-from capture_assistant.model.engine import EngineChoice
 from capture_assistant.model.file import read_model, write_model
 from capture_assistant.model.manifest import PolicyName, Results
 from capture_assistant.project.project import Project
 from capture_assistant.simulation import Look, Looks
+from trainer.commands import experiments, reproduce
+from trainer.commands.checks import Device, require_train_extra, require_writable_file
 from trainer.job import run_job
 
 program = new_program("Train and evaluate Capture Assistant's models.")
-reproduce = new_program("Run a paper's experiments.")
-program.add_typer(reproduce, name="reproduce")
+program.add_typer(reproduce.program, name="reproduce")
 
 _USUAL_EPOCHS = ", ".join(f"{count} for {recipe}" for recipe, count in EPOCHS.items())
 _USUAL_BACKBONES = ", or ".join(DEFAULT_BACKBONES.values())
 _LOOKS = f"{', '.join(get_args(Look)[:-1])} or {get_args(Look)[-1]}"
-
-Device = Annotated[EngineChoice, typer.Option(help="Where the backbone runs.")]
 
 
 @program.command()
@@ -52,6 +47,8 @@ def train(
         str | None, typer.Option(help=f"A Hugging Face name, a folder, or tiny. [default: {_USUAL_BACKBONES}]")
     ] = None,
     policy: Annotated[PolicyName, typer.Option(help="paper: one retake, which replaces the first shot.")] = "auto",
+    augment: Annotated[Augment, typer.Option(help="Counterfactuals. auto: kept if validation agrees.")] = "auto",
+    fill_rare: Annotated[bool, typer.Option("--fill-rare", help="Counterfactuals go to the rare labels.")] = False,
     device: Device = "auto",
     colour: Annotated[Colour, typer.Option(help="Show it to the network. auto: small projects try.")] = "auto",
     simulate: Annotated[bool, typer.Option(help="Simulate settings on the captures that have none.")] = True,
@@ -81,6 +78,8 @@ def train(
             simulate=simulate,
             looks=_looks(look or []),
             policy=policy,
+            augment=augment,
+            fill_rare=fill_rare,
             device=device,
             label_limits=_label_limits(label_limit or []),
             always_review=tuple(always_review or ()),
@@ -89,8 +88,10 @@ def train(
     except ValidationError as error:
         raise TrainingError(f"Cannot train with --{cause(error).replace('_', '-')}.") from error
     out = out or Path(f"{project.resolve()}.model")
-    _require_writable(out)
-    _require_train_extra()
+    require_writable_file(out, "the model")
+    if out.is_file() and out.stat().st_size and out.suffix != ".model" and not zipfile.is_zipfile(out):
+        raise TrainingError(f"{out} exists and is not a model, so give --out another name.")
+    require_train_extra()
     if advice_only is None:
         with Project(project) as opened:
             options = options.model_copy(update={"advice_only": opened.catalogue.setup().advice_only})
@@ -116,7 +117,7 @@ def evaluate(
     device: Device = "auto",
 ) -> None:
     """Play a case from every capture in a folder, taking each retake that is asked for."""
-    _require_train_extra()
+    require_train_extra()
     from trainer.evaluation import scoring
 
     with progress_bars() as report:
@@ -124,34 +125,14 @@ def evaluate(
     print(json.dumps(results.model_dump()) if as_json else describe(results))
 
 
-@reproduce.command()
-def recourse(
-    out: Annotated[Path, typer.Option(help="The folder for the report, its tables and its figures.")],
-    data: Annotated[Path | None, typer.Option(help="An import folder. [default: the virtual bench]")] = None,
-    size: Annotated[Literal["small", "paper"], typer.Option(help="small: for two cores. paper: for a GPU.")] = "small",
-    seeds: Annotated[int | None, typer.Option(min=1, help="In place of the size's.")] = None,
-    epochs: Annotated[int | None, typer.Option(min=1, help="In place of the size's.")] = None,
-    device: Device = "auto",
-) -> None:
-    """RecourseNet's Table 3 and Figures 4 to 8, with networks trained from scratch."""
-    if out.is_file():
-        raise TrainingError(f"{out} is a file; give --out the name of a folder.")
-    _require_writable_folder(out, "the report")
-    _require_train_extra()
-    from trainer.reproductions.recourse import experiments
-    from trainer.reproductions.recourse.data import SIZES
-
-    usual = SIZES[size]
-    chosen = replace(usual, seeds=seeds or usual.seeds, epochs=epochs or usual.epochs)
-    with progress_bars() as report:
-        text = experiments.reproduce(out, data, chosen, device, report)
-    print(f"{text}\nWrote {out / 'report.md'}, with its figures and their numbers beside it.")
+program.command()(experiments.augment)
+program.command()(experiments.bandit)
 
 
 @program.command()
 def job(file: Annotated[Path, typer.Argument(help="A job file, as the window writes it.")]) -> None:
     """Run a job for the window: events are JSON lines, and closing standard input cancels it."""
-    _require_train_extra()
+    require_train_extra()
     raise typer.Exit(run_job(file))
 
 
@@ -197,26 +178,6 @@ def _looks(triples: list[str]) -> Looks:
             raise TrainingError(f"--look takes AXIS=LEVEL:LOOK, where the look is {_LOOKS}, and not '{triple}'.")
         looks.setdefault(axis, {})[level] = cast(Look, look)
     return looks
-
-
-def _require_writable(out: Path) -> None:
-    """Found out before the run, not after it."""
-    if out.is_dir():
-        raise TrainingError(f"{out} is a folder; give --out the name of a file.")
-    if out.is_file() and out.stat().st_size and out.suffix != ".model" and not zipfile.is_zipfile(out):
-        raise TrainingError(f"{out} exists and is not a model, so give --out another name.")
-    _require_writable_folder(out.absolute().parent, f"the model {out.name}")
-
-
-def _require_writable_folder(folder: Path, what: str) -> None:
-    nearest = next(each for each in (folder, *folder.absolute().parents) if each.exists())
-    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
-        raise TrainingError(f"Cannot write {what} to {folder}: {nearest} is not a folder that can be written to.")
-
-
-def _require_train_extra() -> None:
-    if not can_train():
-        raise TrainingError("The training libraries are missing; install Capture Assistant with its 'train' extra.")
 
 
 def main() -> None:

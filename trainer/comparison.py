@@ -80,8 +80,9 @@ def _models(project: Project, run: Run, dataset: Dataset, seeds: int, watch: Wat
     yield model
     start = model.backbone if run.options.recipe == "quick" else None  # the other recipes have changed theirs
     simulate = model.manifest.training.simulated_settings
+    augment = run.options.augment if "augment" in run.options.model_fields_set else "off"  # older runs had none
     for seed in range(run.options.seed + 1, run.options.seed + seeds):
-        options = run.options.model_copy(update={"seed": seed, "simulate": simulate})
+        options = run.options.model_copy(update={"seed": seed, "simulate": simulate, "augment": augment})
         yield fit_model(project.folder, dataset, options, _prefixed(watch, f"seed {seed}"), start)[0]
 
 

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 
 from capture_assistant.errors import CaptureAssistantError, TrainingError, cause
 from capture_assistant.jobs.events import EVENTS, Event, Failed, Finished, Progress, Report
-from capture_assistant.jobs.requests import REQUESTS, STOP, Request, Training
+from capture_assistant.jobs.requests import REQUESTS, STOP, Augmenting, Comparison, Contest, Request
 
 _NICENESS = 10  # the station comes first
 
@@ -48,13 +48,20 @@ def outcome(request: Request, report: Report, stop: threading.Event) -> Finished
 
 def _work(request: Request, report: Report, stop: threading.Event) -> Finished:
     report(Progress("Starting the trainer", 0, 1))  # these imports take seconds
-    from trainer.comparison import compare
+    from trainer.bandits.contest import play_for_window
     from trainer.evaluation.watch import Watch
-    from trainer.pipeline import train
 
     watch = Watch(report, stop.is_set)
-    if not isinstance(request, Training):
+    if isinstance(request, Contest):
+        return Finished(play_for_window(request, watch))
+    from trainer.comparison import compare
+    from trainer.pipeline import train
+    from trainer.sweep import sweep
+
+    if isinstance(request, Comparison):
         return Finished(compare(request, watch))
+    if isinstance(request, Augmenting):
+        return Finished(sweep(request, watch))
     _, run = train(request.project, request.options, watch)
     return Finished(
         "Stopped early, with the best model so far."

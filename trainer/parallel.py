@@ -1,13 +1,18 @@
-"""Using the cores for whole fits, one each."""
+"""Where work runs: the cores, for whole fits, one each; or a GPU."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TypeVar
 
+import torch
 from threadpoolctl import threadpool_limits
+
+from capture_assistant.errors import TrainingError
+from capture_assistant.model.engine import EngineChoice
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -19,6 +24,24 @@ def one_thread_per_fit() -> threadpool_limits:
     It also keeps the order of sums, and so the model, the same for any number of cores.
     """
     return threadpool_limits(limits=1, user_api="blas")
+
+
+@contextmanager
+def one_torch_thread() -> Iterator[None]:
+    """For small networks, and for the same reasons."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+def device_for(choice: EngineChoice) -> torch.device:
+    if choice == "cuda" and not torch.cuda.is_available():
+        raise TrainingError(f"CUDA cannot be used: torch {torch.__version__} finds no GPU that it can drive.")
+    torch.backends.cudnn.deterministic = True
+    return torch.device("cuda" if choice != "cpu" and torch.cuda.is_available() else "cpu")
 
 
 def in_parallel(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:

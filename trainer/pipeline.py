@@ -8,6 +8,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
+from capture_assistant.advice.policy import Policy
 from capture_assistant.errors import TrainingError
 from capture_assistant.jobs.events import Progress
 from capture_assistant.jobs.options import Options
@@ -41,6 +42,8 @@ from trainer.recourse.stages import Learned, Trained, fit_policy
 
 def train(folder: Path, options: Options, watch: Watch) -> tuple[Model, Run]:
     """The model is kept in the project, with a record of the run. The catalogue is only read."""
+    if options.augment == "on" and options.recipe != "quick":
+        raise TrainingError(f"Counterfactuals are made of fixed features, which {options.recipe} lacks; use quick.")
     with Project(folder) as project:
         everything = Dataset.of_project(project)
     everything = with_twins(everything, project.folder, watch.report)
@@ -66,8 +69,8 @@ def train(folder: Path, options: Options, watch: Watch) -> tuple[Model, Run]:
         training=model.manifest.training,
     )
     predictions = [
-        *_predictions(trained.cases, trained.learned.held_out, test=False),
-        *_predictions(tested, test_set, test=True),
+        *_predictions(trained.cases, trained.learned.held_out, trained.policy, test=False),
+        *_predictions(tested, test_set, trained.policy, test=True),
     ]
     project.models.add(model)
     labels = {example.id: example.label for example in dataset.examples}
@@ -105,17 +108,23 @@ def fit_model(
     return Model.assemble(manifest, backbone, heads, check), trained
 
 
+def backbone_for(
+    folder: Path, dataset: Dataset, options: Options, watch: Watch, start: Backbone | None = None
+) -> Backbone:
+    watch.report(Progress("Loading the backbone", 0, 1))
+    backbone = start or load_backbone(options.backbone_for(dataset.media), dataset.media)
+    watch.report(Progress("Loading the backbone", 1, 1))
+    backbone = replace(backbone, spec=suited_to(dataset, backbone.spec, watch.report))
+    return with_colour_chosen(backbone, dataset, folder, options, watch.report)
+
+
 def _learn(
     folder: Path, dataset: Dataset, options: Options, watch: Watch, start: Backbone | None
 ) -> tuple[Backbone, Learned]:
     if options.recipe == "scratch":
         spec = suited_to(dataset, recipes.SCRATCH[dataset.media], watch.report).seeing(grey=options.colour == "off")
         return recipes.scratch(folder, dataset, spec, options, watch)
-    watch.report(Progress("Loading the backbone", 0, 1))
-    backbone = start or load_backbone(options.backbone_for(dataset.media), dataset.media)
-    watch.report(Progress("Loading the backbone", 1, 1))
-    backbone = replace(backbone, spec=suited_to(dataset, backbone.spec, watch.report))
-    backbone = with_colour_chosen(backbone, dataset, folder, options, watch.report)
+    backbone = backbone_for(folder, dataset, options, watch, start)
     if options.recipe == "finetune":
         return recipes.finetune(folder, dataset, backbone, options, watch)
     engine = open_engine(backbone, options.device)
@@ -157,7 +166,7 @@ def _provenance(dataset: Dataset, options: Options, choices: dict[str, float]) -
     )
 
 
-def _predictions(cases: Sequence[Played], dataset: Dataset, *, test: bool) -> list[Prediction]:
+def _predictions(cases: Sequence[Played], dataset: Dataset, policy: Policy, *, test: bool) -> list[Prediction]:
     return [
         Prediction(
             captures=[dataset.examples[row].id for row in case.rows],
@@ -168,6 +177,8 @@ def _predictions(cases: Sequence[Played], dataset: Dataset, *, test: bool) -> li
             label=case.final.label,
             confidence=case.final.confidence,
             status=case.final.status,
+            setting=dict(case.start.first.setting),
+            grade=policy.grade(case.start.first),
         )
         for case in cases
     ]

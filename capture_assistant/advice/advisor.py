@@ -11,7 +11,7 @@ import numpy as np
 
 from capture_assistant.advice.case import Case
 from capture_assistant.advice.heads import Heads, Shot
-from capture_assistant.advice.policy import Policy, Tables
+from capture_assistant.advice.policy import Policy, Steering, Tables
 from capture_assistant.advice.settings import SettingCodes
 from capture_assistant.errors import ModelError
 from capture_assistant.media.contents import CaptureSource
@@ -69,13 +69,21 @@ class Advisor:
     def new_case(self) -> Case:
         return Case(self._policy, self._read)
 
+    @property
+    def policy(self) -> Policy:
+        """For the station; not public."""
+        return self._policy
+
+    def steered_case(self, steering: Steering) -> Case:
+        """For the station; not public."""
+        return Case(replace(self._policy, steering=steering), self._read)
+
     def _read(self, capture: CaptureSource, levels: Mapping[str, str]) -> Shot:
         setting = self._policy.rig.setting(levels)
         pixels, measures = self._manifest.backbone.preprocessing.prepare(capture)
         fault = self._manifest.quality.fault(measures)
-        return self._heads.read(
-            self._engine.features(pixels[None])[0], setting, self._policy.codes.encode(setting), fault
-        )
+        features = self._engine.features(pixels[None])[0]
+        return self._heads.read(features, setting, self._policy.codes.encode(setting), fault, measures)
 
 
 def rule_of(model: Model, rig: Rig | None = None) -> tuple[Heads, Policy]:
@@ -97,7 +105,9 @@ def rule_of(model: Model, rig: Rig | None = None) -> tuple[Heads, Policy]:
         tables = replace(tables, advisable=tables.advisable & shared)
         policy = Policy(model.manifest.labels, SettingCodes(trained), tables, model.manifest.policy, rig)
         # One case on a check input shows that the parts fit together, before an operator depends on it.
-        policy.decide([heads.read(model.check["features"][0], trained.home, policy.codes.encode(trained.home), None)])
+        shot = heads.read(model.check["features"][0], trained.home, policy.codes.encode(trained.home), None, (0, 0, 0))
+        policy.decide([shot])
+        policy.grade(shot)
     except (KeyError, ValueError, IndexError, TypeError) as error:
         raise ModelError("The model is damaged: its heads do not match its manifest.") from error
     return heads, policy

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 
+from capture_assistant.advice.grades import Grade
 from capture_assistant.advice.heads import Shot
 from capture_assistant.advice.policy import Policy
 from capture_assistant.advice.verdict import Verdict
@@ -41,6 +42,10 @@ class Case:
         """Take back the last shot or decline. Returns the verdict from before it, or None when no shot is left."""
         del self._steps[-1:]
         return self._decide(self._steps) if self._steps else None
+
+    def last_grade(self) -> Grade:
+        """Of the newest shot. For the station; not public."""
+        return self._policy.grade([step for step in self._steps if isinstance(step, Shot)][-1])
 
     def _decide(self, steps: list[Shot | Setting]) -> Verdict:
         shots = [step for step in steps if isinstance(step, Shot)]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,6 +22,7 @@ class Shot:
     logits: Floats  # the classifier's, for each label, before calibration
     level_scores: Floats  # the recommender's, for each level; a setting's logit is the sum over its levels
     fault: str | None = None  # why it is unusable
+    measures: Sequence[float] = ()  # the preprocessing's, such as its brightness
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,12 +52,14 @@ class Heads:
     familiarity: Familiarity
     hidden: tuple[Linear, ...] = ()  # the recommender's layers before its last, each with a ReLU
 
-    def read(self, features: Floats, setting: Setting, code: Floats, fault: str | None) -> Shot:
+    def read(
+        self, features: Floats, setting: Setting, code: Floats, fault: str | None, measures: Sequence[float] = ()
+    ) -> Shot:
         fault = fault or self.familiarity.fault(features)
         inputs = np.r_[features, code]
         for layer in self.hidden:
             inputs = np.maximum(layer(inputs), 0)
-        return Shot(setting, self.classifier(features), self.recommender(inputs), fault)
+        return Shot(setting, self.classifier(features), self.recommender(inputs), fault, measures)
 
     def to_tensors(self) -> Tensors:
         tensors = {

@@ -9,8 +9,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from capture_assistant.advice import trigger
-from capture_assistant.advice.arrays import Flags, log_softmax
+from capture_assistant.advice.arrays import Flags, Indices, log_softmax
 from capture_assistant.advice.fusion import Calibration
+from capture_assistant.advice.grades import CLEAR_FROM, Grade, Usual
 from capture_assistant.advice.heads import Shot
 from capture_assistant.advice.settings import SettingCodes
 from capture_assistant.advice.verdict import ALWAYS_REVIEWED, ONLY_NOISE, POSSIBLE_MISS, UNCERTAIN, Status, Verdict
@@ -21,6 +22,7 @@ from capture_assistant.rig import Rig, Setting
 MOST_RETAKES = 3
 _TRIES_AT_A_SETTING = 2
 _MOST_DECLINES = 3  # then the operator is asked for nothing more
+_PLAUSIBLE = 0.3  # of expected confidence, below the best setting's
 _FOR_REVIEW = "Set it aside for a person to check."
 
 
@@ -31,6 +33,7 @@ class Tables:
     calibration: Calibration
     expected: Floats  # f^CF: settings × labels, the confidence in the true label to expect there
     advisable: Flags  # for each setting: training saw enough to advise it
+    usual: Usual | None = None
 
     def to_tensors(self) -> Tensors:
         calibration = self.calibration
@@ -38,14 +41,29 @@ class Tables:
         if calibration.mixing is not None:
             numbers["mixing"] = calibration.mixing
         tensors: Tensors = {f"policy.{name}": np.ascontiguousarray(each, np.float32) for name, each in numbers.items()}
-        return tensors | {"policy.advisable": self.advisable}
+        return tensors | {"policy.advisable": self.advisable} | (self.usual.to_tensors() if self.usual else {})
 
     @classmethod
     def from_tensors(cls, tensors: Tensors) -> Tables:
         calibration = Calibration(
             tensors["policy.log_prior"], tensors["policy.log_trust"], tensors.get("policy.mixing")
         )
-        return cls(calibration, tensors["policy.expected"], tensors["policy.advisable"])
+        return cls(calibration, tensors["policy.expected"], tensors["policy.advisable"], Usual.from_tensors(tensors))
+
+
+@dataclass(frozen=True, eq=False)
+class Steering:
+    """A station's own view of each setting. It changes which retake is asked for, and never whether one is."""
+
+    shifts: Floats  # of the chance that a retake there goes well
+    avoided: Flags  # it has stopped working
+
+    def reordered(self, order: Indices, worth: Floats) -> Indices:
+        """The model's ranking, with the plausible settings that still work first."""
+        working = order[~self.avoided[order]]
+        plausible = working[worth[working] >= worth[working[:1]] - _PLAUSIBLE]
+        plausible = plausible[np.argsort(-(worth + self.shifts)[plausible], kind="stable")]
+        return np.concatenate([plausible, working[len(plausible) :], order[self.avoided[order]]])
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +80,7 @@ class Policy:
     tables: Tables
     spec: PolicySpec
     rig: Rig  # the station's: it gives the wording, and may reach other settings than the one that was trained on
+    steering: Steering | None = None
 
     @property
     def most_retakes(self) -> int:
@@ -77,7 +96,7 @@ class Policy:
             # Noise is not gone a moment later, so it calls for advice, and that counts against the budget.
             drowned = last.fault == ONLY_NOISE
             if last.fault and not drowned and self._may_repeat(shots, declined):
-                return self._verdict("retake", outlook, last, last.fault, last.setting)
+                return self._verdict("retake", outlook, last, last.fault, self._repeated(last.setting, outlook))
             if (has_usable or drowned) and outlook.ranking and outlook.gain > self.spec.retake_above:
                 return self._verdict("retake", outlook, last, last.fault or UNCERTAIN, outlook.ranking[0])
         objection = self._objection(outlook.probabilities) if has_usable else last.fault
@@ -97,10 +116,23 @@ class Policy:
             return Outlook(probabilities, [], 0.0)
         # Like a level that was used, one that was declined is best avoided: its lamp may be broken.
         scores = self._scores(views, sum(map(self.codes.encode, declined), codes.sum(axis=0)), probabilities)
-        order = candidates[np.argsort(-scores[candidates], kind="stable")]
+        order: Indices = candidates[np.argsort(-scores[candidates], kind="stable")]
         is_drowned = all(shot.fault for shot in shots) and shots[-1].fault == ONLY_NOISE
         gain = 1.0 if is_drowned else self._gain(views, probabilities, self.tables.expected[order[0]])
+        if self.steering:
+            order = self.steering.reordered(order, np.exp(scores) if self.spec.name == "paper" else scores)
         return Outlook(probabilities, [self.codes.rig.settings[index] for index in order], gain)
+
+    def grade(self, shot: Shot) -> Grade:
+        if shot.fault:
+            return Grade.UNUSABLE
+        usual, index, calibration = self.tables.usual, self.codes.index(shot.setting), self.tables.calibration
+        if usual and index is not None and usual.is_odd(index, shot.measures):
+            return Grade.ODD
+        alone = calibration.probabilities(
+            calibration.evidence(shot.logits[None], self.codes.encode(shot.setting)[None])
+        )
+        return Grade.CLEAR if alone.max() >= CLEAR_FROM else Grade.DOUBTFUL
 
     def _objection(self, probabilities: Floats) -> str | None:
         """Why the best guess may not be accepted, if there is a reason."""
@@ -139,6 +171,12 @@ class Policy:
         """A hand in the way is gone a moment later, so an unusable shot is tried once more as it was."""
         setting = shots[-1].setting
         return setting in self.rig.settings and setting not in _closed(shots, declined)
+
+    def _repeated(self, setting: Setting, outlook: Outlook) -> Setting:
+        """There is no point in repeating a setting that has stopped working."""
+        index = self.codes.index(setting)
+        is_broken = self.steering and index is not None and self.steering.avoided[index]
+        return outlook.ranking[0] if is_broken and outlook.ranking else setting
 
     def _verdict(
         self, status: Status, outlook: Outlook, last: Shot, reason: str | None, retake: Setting | None = None

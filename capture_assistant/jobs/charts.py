@@ -20,6 +20,7 @@ class Series(Plain):
     low: list[float] = []  # with high, an interval around y
     high: list[float] = []
     reference: bool = False  # a guide for the eye, and not a measurement
+    marked: float | None = None  # the x of a point to ring
 
 
 class Chart(Plain):
@@ -34,6 +35,7 @@ class Lines(Chart):
     kind: Literal["lines"] = "lines"
     series: list[Series]
     marks: list[tuple[float, str]] = []  # places on the x axis, with their names
+    dense: bool = False  # many points: no markers, and a band for every series
 
     def table(self) -> list[list[str]]:
         rows = [["series", self.x_label, self.y_label, "low", "high"]]

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from pydantic import Field, TypeAdapter
 
 from capture_assistant.jobs.charts import AnyChart
+from capture_assistant.simulation import Look
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,20 @@ class Plotted:
 
 
 @dataclass(frozen=True)
+class Illustration:
+    """A counterfactual has no picture, so it is shown by the capture that it came from, and then its nearest."""
+
+    change: str
+    captures: tuple[tuple[str, tuple[Look, ...]], ...]  # IDs, each with what was simulated on it
+
+
+@dataclass(frozen=True)
+class Illustrated:
+    illustrations: tuple[Illustration, ...]
+    kind: Literal["illustrated"] = "illustrated"
+
+
+@dataclass(frozen=True)
 class Finished:
     message: str
     run_id: str | None = None
@@ -37,7 +52,7 @@ class Failed:
     kind: Literal["failed"] = "failed"
 
 
-Event = Progress | Plotted | Finished | Failed
+Event = Progress | Plotted | Illustrated | Finished | Failed
 Report = Callable[[Event], None]
 
 EVENTS: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="kind")])

@@ -19,6 +19,7 @@ EPOCHS = {"finetune": 6, "scratch": 48}
 
 Recipe = Literal["quick", "finetune", "scratch"]
 Colour = Literal["auto", "on", "off"]
+Augment = Literal["auto", "on", "off"]
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -35,6 +36,10 @@ class Options(BaseModel):
     simulate: bool = True  # settings, on the captures that have none
     looks: Looks = {}  # how the levels of the project's own rig are simulated
     policy: PolicyName = "auto"
+    augment: Augment = "auto"
+    fill_rare: bool = False  # counterfactuals go to the rare labels
+    proximity: float = Field(default=0.5, ge=0, le=1000)  # their weights, which are DiCE's
+    diversity: float = Field(default=1.0, ge=0, le=1000)
     device: EngineChoice = "auto"
     label_limits: dict[str, Share] = {}  # the share of a label's cases that may be accepted as another
     always_review: tuple[str, ...] = ()

@@ -12,6 +12,10 @@ from capture_assistant.jobs.options import Options
 
 STOP = "stop"  # a line on the trainer's standard input: finish with what there is
 
+Simulated = Literal["benign", "worst-case", "confounded"]
+HORIZONS: dict[Simulated, int] = {"benign": 3000, "worst-case": 5000, "confounded": 5000}  # rounds, as in the paper
+USUAL_RUNS, MOST_RUNS, MOST_ROUNDS = 300, 100_000, 10_000_000
+
 
 class Training(Plain):
     kind: Literal["train"] = "train"
@@ -26,5 +30,22 @@ class Comparison(Plain):
     seeds: int = Field(default=1, ge=1)  # above 1, each run is trained again with further seeds
 
 
-Request = Training | Comparison
+class Augmenting(Plain):
+    """Cross-validates each kind of counterfactual augmentation, and keeps no model."""
+
+    kind: Literal["augment"] = "augment"
+    project: Path
+    options: Options
+
+
+class Contest(Plain):
+    kind: Literal["bandits"] = "bandits"
+    project: Path
+    environment: Simulated | None  # None: the run's held-out captures
+    run: str | None = None
+    horizon: int = Field(ge=2, le=MOST_ROUNDS)
+    runs: int = Field(ge=1, le=MOST_RUNS)
+
+
+Request = Training | Comparison | Augmenting | Contest
 REQUESTS: TypeAdapter[Request] = TypeAdapter(Annotated[Request, Field(discriminator="kind")])

@@ -8,7 +8,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal, TypeVar
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import Field, TypeAdapter, ValidationError
 
 from capture_assistant.advice.verdict import Status
 from capture_assistant.errors import ProjectError, cause
@@ -19,6 +19,10 @@ from capture_assistant.model.manifest import ASSURANCE, Promise, Provenance, Res
 from capture_assistant.simulation import Look
 
 Stored = TypeVar("Stored")
+
+# In a model's choices. A kind of counterfactual is named there if it was trained on, with whether validation agreed.
+KINDS = ("setting", "label")
+AUGMENTED, AUGMENTED_GAIN = "counterfactuals of the ", "counterfactuals' gain"
 
 
 class Run(Plain):
@@ -43,6 +47,8 @@ class Prediction(Plain):
     label: str
     confidence: float
     status: Status
+    setting: dict[str, str] = Field(default_factory=dict)  # of the first capture
+    grade: int | None = None  # likewise; older records lack both
 
 
 def describe_promise(promise: Promise, max_error: float) -> str:
@@ -68,7 +74,19 @@ def caveats(training: Provenance | None) -> list[str]:
         ),
         "The model ignores colour.": bool(training.choices.get("grey")),
     }
-    return [sentence for sentence, holds in sentences.items() if holds]
+    return [sentence for sentence, holds in sentences.items() if holds] + _about_augmentation(training.choices)
+
+
+def _about_augmentation(choices: dict[str, float]) -> list[str]:
+    if AUGMENTED_GAIN not in choices:
+        return []
+    gain = f"{100 * choices[AUGMENTED_GAIN]:+.1f} points on one shot"
+    kind = next((each for each in KINDS if AUGMENTED + each in choices), None)
+    if kind is None:
+        return [f"Counterfactuals did not clearly help ({gain}), and were left out."]
+    if choices[AUGMENTED + kind]:
+        return [f"Counterfactuals of the {kind} helped ({gain}), and were kept."]
+    return [f"Counterfactuals of the {kind} were kept as asked, though they did not clearly help ({gain})."]
 
 
 _RUN, _CHARTS = TypeAdapter(Run), TypeAdapter(list[AnyChart])

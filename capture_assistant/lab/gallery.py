@@ -1,13 +1,19 @@
-"""The captures behind a cell of a run's confusion matrix."""
+"""The captures behind a cell of a run's confusion matrix, and those nearest to a counterfactual."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from capture_assistant.advice.verdict import percent
+from capture_assistant.jobs.events import Illustration
 from capture_assistant.jobs.runs import RunStore
 from capture_assistant.lab.state import Gallery
 from capture_assistant.media import contents
+from capture_assistant.media.pictures import Picture
 from capture_assistant.project.project import Project
+from capture_assistant.project.records import Capture
 from capture_assistant.rig import counted
+from capture_assistant.simulation import Look
 
 _MOST_PICTURES = 60
 _SIZE = 192  # pixels
@@ -25,10 +31,28 @@ def gallery_of(project: Project, run_id: str, truth: str, guess: str) -> Gallery
         if capture := captures.get(case.captures[0]):
             name = capture.specimen.name or capture.provenance.source_name
             outcome = f"{percent(case.confidence)} after {counted(len(case.captures), 'shot')}"
-            changes = ", ".join(look for look in case.looks if look != "unchanged")
-            caption = f"{name}\n{f'simulated {changes}' if changes else capture.setting.short()}\n{outcome}"
-            pictures.append(
-                (contents.thumbnail(contents.read(project.path_of(capture.file)), _SIZE, case.looks), caption)
-            )
+            pictures.append(_shown(project, capture, case.looks, name, outcome))
     shown = f"; the {len(pictures)} most confident are shown" if len(pictures) < len(cases) else ""
     return Gallery(f"{counted(len(cases), 'case')} of {truth} judged to be {guess}{shown}", tuple(pictures))
+
+
+def illustrated(project: Project, illustrations: Sequence[Illustration]) -> Gallery:
+    captures, pictures = {capture.id: capture for capture in project.catalogue.captures()}, []
+    whole = [each for each in illustrations if all(capture_id in captures for capture_id, _ in each.captures)]
+    for each in whole:
+        for place, (capture_id, looks) in enumerate(each.captures):
+            capture, role = captures[capture_id], f"nearest {place}" if place else f"{each.change} →"
+            pictures.append(_shown(project, capture, looks, capture.specimen.label, role))
+    title = (
+        "A counterfactual is a set of features, and has no picture. Each row shows the capture that one was made from, "
+        "then the real captures of other specimens that lie nearest to it"
+    )
+    return Gallery(title, tuple(pictures), len(whole[0].captures) if whole else None)
+
+
+def _shown(
+    project: Project, capture: Capture, looks: Sequence[Look], first: str | None, last: str
+) -> tuple[Picture, str]:
+    changes = ", ".join(look for look in looks if look != "unchanged")
+    caption = f"{first}\n{f'simulated {changes}' if changes else capture.setting.short()}\n{last}"
+    return contents.thumbnail(contents.read(project.path_of(capture.file)), _SIZE, looks), caption

@@ -6,12 +6,13 @@ import re
 import sys
 from importlib import metadata
 
+from capture_assistant.config import is_clinic_build
 from capture_assistant.model.engine import has_nvidia_driver
 
 
 def can_install() -> bool:
     """A frozen station has no trainer to add them for."""
-    return not getattr(sys, "frozen", False)
+    return not is_clinic_build()
 
 
 def train_requirements() -> list[str]:

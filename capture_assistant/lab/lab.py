@@ -13,12 +13,13 @@ from pathlib import Path
 from typing import Any
 
 from capture_assistant.errors import CaptureAssistantError, cause
-from capture_assistant.jobs.events import Event, Failed, Finished, Plotted, Progress
+from capture_assistant.jobs.charts import AnyChart
+from capture_assistant.jobs.events import Event, Failed, Finished, Illustrated, Illustration, Plotted, Progress
 from capture_assistant.jobs.launcher import CANCELLED, Worker, can_train
 from capture_assistant.jobs.options import Options
-from capture_assistant.jobs.requests import Comparison, Training
+from capture_assistant.jobs.requests import Augmenting, Comparison, Contest, Request, Simulated, Training
 from capture_assistant.jobs.runs import RunStore
-from capture_assistant.lab.gallery import gallery_of
+from capture_assistant.lab.gallery import gallery_of, illustrated
 from capture_assistant.lab.install import install_commands
 from capture_assistant.lab.state import Activity, LabState
 from capture_assistant.lab.survey import Source, Survey
@@ -27,6 +28,7 @@ from capture_assistant.project.importing import import_dropped
 from capture_assistant.project.project import Project
 
 _MOST_SKIPS_NAMED = 3
+_EXPERIMENTS = ("comparison", "proximity", "diversity", "bandits")  # charts that belong to no one run
 
 
 class _Cancelled(Exception):
@@ -50,13 +52,20 @@ class Lab:
         self._later(self._read_project)
 
     def train(self, options: Options) -> None:
-        if self._begin("Starting the trainer", shown_run=None, charts={}):
-            self._launch(partial(Worker.for_request, Training(project=self.folder, options=options), self._on_event))
+        self._request(Training(project=self.folder, options=options), shown_run=None, charts=self._experiments())
 
     def compare(self, first: str, second: str, seeds: int = 1) -> None:
-        if self._begin("Starting the trainer"):
-            request = Comparison(project=self.folder, runs=(first, second), seeds=seeds)
-            self._launch(partial(Worker.for_request, request, self._on_event))
+        self._request(Comparison(project=self.folder, runs=(first, second), seeds=seeds))
+
+    def sweep(self, options: Options) -> None:
+        request = Augmenting(project=self.folder, options=options)
+        self._request(request, charts=self._charts_but("proximity", "diversity"), counterfactuals=None)
+
+    def play_bandits(self, environment: Simulated | None, horizon: int, runs: int) -> None:
+        """With no environment, on the held-out captures of the run that is shown."""
+        run = self.state.shown_run
+        request = Contest(project=self.folder, environment=environment, run=run, horizon=horizon, runs=runs)
+        self._request(request, charts=self._charts_but("bandits"))
 
     def install(self, commands: list[list[str]] | None = None) -> None:
         if self._begin("Downloading and installing the training libraries"):
@@ -110,6 +119,16 @@ class Lab:
         self._update(activity=Activity.after(None, Progress(stage, 0, 1), time.monotonic()), message="", **changes)
         return True
 
+    def _request(self, request: Request, **changes: Any) -> None:
+        if self._begin("Starting the trainer", **changes):
+            self._launch(partial(Worker.for_request, request, self._on_event))
+
+    def _charts_but(self, *keys: str) -> dict[str, AnyChart]:
+        return {key: chart for key, chart in self.state.charts.items() if key not in keys}
+
+    def _experiments(self) -> dict[str, AnyChart]:
+        return {key: chart for key, chart in self.state.charts.items() if key in _EXPERIMENTS}
+
     def _launch(self, start: Callable[[], Worker]) -> None:
         try:
             self.worker = start()
@@ -137,6 +156,8 @@ class Lab:
             self._update(activity=Activity.after(self.state.activity, event, time.monotonic()))
         elif isinstance(event, Plotted):
             self._update(charts={**self.state.charts, event.chart.key: event.chart})
+        elif isinstance(event, Illustrated):
+            self._later(partial(self._illustrate, event.illustrations))
         else:
             self._later(partial(self._end_job, event), ends_job=True)
 
@@ -173,8 +194,7 @@ class Lab:
         charts = {chart.key: chart for chart in self._runs.charts(run_id)}
         with self._lock:
             if not self.state.activity:
-                kept = {key: chart for key, chart in self.state.charts.items() if key == "comparison"}
-                self.state = replace(self.state, shown_run=run_id, charts=charts | kept)
+                self.state = replace(self.state, shown_run=run_id, charts=charts | self._experiments())
 
     def _import(self, paths: Sequence[Path]) -> None:
         def on_progress(done: int, total: int) -> None:
@@ -200,6 +220,10 @@ class Lab:
         with Project(self.folder) as project:
             write_model(project.models.load(model_id), path)
         self.tell(f"The model is saved as {path}.")
+
+    def _illustrate(self, illustrations: Sequence[Illustration]) -> None:
+        with Project(self.folder) as project:
+            self._update(counterfactuals=illustrated(project, illustrations))
 
     def _open_cell(self, run_id: str, truth: str, guess: str) -> None:
         with Project(self.folder) as project:

@@ -43,6 +43,7 @@ class Activity:
 class Gallery:
     title: str
     pictures: tuple[tuple[Picture, str], ...]  # each with its caption
+    columns: int | None = None  # where rows have a meaning
 
 
 @dataclass(frozen=True)
@@ -56,3 +57,4 @@ class LabState:
     message: str = ""
     failed: bool = False
     gallery: Gallery | None = None
+    counterfactuals: Gallery | None = None  # of the last sweep

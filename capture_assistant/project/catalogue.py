@@ -15,7 +15,7 @@ from capture_assistant.advice.verdict import Verdict
 from capture_assistant.errors import ProjectError, cause
 from capture_assistant.media.contents import MEDIA
 from capture_assistant.project import schema
-from capture_assistant.project.records import Capture, CaptureFile, Provenance, Specimen
+from capture_assistant.project.records import Capture, CaptureFile, Provenance, SiteChoice, Specimen
 from capture_assistant.rig import Media, Rig, Setting
 from capture_assistant.setup import Setup
 
@@ -201,7 +201,15 @@ class Catalogue:
     def withdraw_capture(self, capture_id: str, withdrawn: bool = True) -> None:
         self._change("captures", capture_id, "withdrawn", _now() if withdrawn else None)
 
-    def add_verdict(self, case_id: str, capture_id: str | None, verdict: Verdict, model_id: str, engine: str) -> str:
+    def add_verdict(
+        self,
+        case_id: str,
+        capture_id: str | None,
+        verdict: Verdict,
+        model_id: str,
+        engine: str,
+        grade: int | None = None,
+    ) -> str:
         """The capture is None for a verdict that no new shot led to, as after declined advice."""
         return self._add(
             "verdicts",
@@ -216,7 +224,11 @@ class Catalogue:
             retake=None if verdict.retake is None else json.dumps(verdict.retake),
             instruction=verdict.instruction,
             reason=verdict.reason,
+            grade=grade,
         )
+
+    def choose_for_site(self, choice: SiteChoice) -> None:
+        self._add("site_choices", choice=choice)
 
     def activated_models(self) -> list[str]:
         """Oldest first, so the last is the active one."""

@@ -9,6 +9,7 @@ from typing import Literal
 from capture_assistant.rig import Setting
 
 Origin = Literal["camera", "import", "simulated"]  # "camera" is any real device, a microphone too
+SiteChoice = Literal["on", "off", "reset"]  # about learning the site
 
 
 @dataclass(frozen=True)

@@ -76,8 +76,14 @@ ALTER TABLE labels ADD COLUMN case_id TEXT REFERENCES cases;
 ALTER TABLE labels ADD COLUMN withdrawn TEXT;
 """
 
-# No table changes. A setup may now say that the project holds sound, which older releases must not open.
-_THIRD = ""
+# From here on a setup may say that the project holds sound. A grade is that of the verdict's own capture.
+_THIRD = """
+ALTER TABLE verdicts ADD COLUMN grade INTEGER;
+
+CREATE TABLE site_choices (
+    id TEXT PRIMARY KEY, created TEXT NOT NULL, choice TEXT NOT NULL CHECK (choice IN ('on', 'off', 'reset'))
+);
+"""
 
 MIGRATIONS = (_FIRST, _SECOND, _THIRD)
 VERSION = len(MIGRATIONS)

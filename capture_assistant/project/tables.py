@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import codecs
 import csv
+import gzip
 import io
 import re
+import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +17,8 @@ from capture_assistant.errors import ProjectError, cause
 _FORMULA = re.compile(r"'*[=+\-@]")
 _NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?")
 _MOST_TITLE_ROWS = 20
+_GZIP = b"\x1f\x8b"
+_MOST_UNPACKED = 500_000_000  # bytes
 
 
 @dataclass(frozen=True)
@@ -51,7 +55,12 @@ def read_table(path: Path, required: str) -> Table:
 def read_text(path: Path) -> str:
     try:
         data = path.read_bytes()
-    except OSError as error:
+        if data.startswith(_GZIP):
+            with gzip.open(io.BytesIO(data)) as packed:
+                data = packed.read(_MOST_UNPACKED + 1)
+            if len(data) > _MOST_UNPACKED:
+                raise ProjectError(f"{path} unpacks to more than {_MOST_UNPACKED // 10**6} MB.")
+    except (OSError, EOFError, zlib.error) as error:
         raise ProjectError(f"Cannot read {path}: {cause(error)}.") from error
     wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     for encoding in ("utf-16",) if wide else ("utf-8-sig", "cp1252"):

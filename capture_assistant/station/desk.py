@@ -64,6 +64,7 @@ class Desk:
             operators=self._operators,
             step=flow.step,
             collecting=self._collecting,
+            site=flow.site.status,
             cue=flow.cue.shown,
             notice=self.notice,
         )
@@ -127,6 +128,7 @@ class Desk:
 
     def read_project(self) -> None:
         self._labels, self._operators = self.project.catalogue.labels(), tuple(self.project.catalogue.operators())
+        self.flow.read_site()
         self._count_specimens()
 
     def start_afresh(self) -> None:

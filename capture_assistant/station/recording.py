@@ -33,6 +33,7 @@ class CaseRecord:
         provenance: Provenance,
         operator: str | None,
         judged: tuple[Verdict, Advisor] | None,
+        grade: int | None,
     ) -> tuple[str, str | None]:
         """Returns the IDs of the capture and its verdict. A label that the scene has is given with the first shot."""
         file, _ = self._project.store(encode(content))
@@ -40,7 +41,7 @@ class CaseRecord:
             name, specimen_id, case_id = self._open(scene.label, operator)
             provenance = replace(provenance, case_id=case_id)
             capture_id = self._catalogue.add_capture(specimen_id, file, scene.setting, provenance)
-            verdict_id = self._add_verdict(case_id, capture_id, judged)
+            verdict_id = self._add_verdict(case_id, capture_id, judged, grade)
         self.name, self._specimen_id, self.id = name, specimen_id, case_id
         return capture_id, verdict_id
 
@@ -97,11 +98,13 @@ class CaseRecord:
         self._catalogue.set_subject(specimen_id, details.subject)
         self._catalogue.describe_case(case_id, details.note, details.consent)
 
-    def _add_verdict(self, case_id: str, capture_id: str | None, judged: tuple[Verdict, Advisor] | None) -> str | None:
+    def _add_verdict(
+        self, case_id: str, capture_id: str | None, judged: tuple[Verdict, Advisor] | None, grade: int | None = None
+    ) -> str | None:
         if judged is None:
             return None
         verdict, advisor = judged
-        return self._catalogue.add_verdict(case_id, capture_id, verdict, advisor.model_id, advisor.engine)
+        return self._catalogue.add_verdict(case_id, capture_id, verdict, advisor.model_id, advisor.engine, grade)
 
 
 def _require_same_subject(specimen: Specimen, subject: str | None) -> None:

@@ -12,6 +12,7 @@ from capture_assistant.media.sounds import Sound
 from capture_assistant.project.records import CaseDetails
 from capture_assistant.rig import Rig, Setting
 from capture_assistant.setup import Setup
+from capture_assistant.station.learning import SiteStatus
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,7 @@ class State:
     operators: tuple[str, ...] = ()  # all who have worked in this project
     step: Step = field(default_factory=Step)
     collecting: Collecting | None = None
+    site: SiteStatus = field(default_factory=SiteStatus)
     cue: Cue | None = None
     notice: str | None = None  # what went wrong last, until it is dismissed or the next shot is stored
 

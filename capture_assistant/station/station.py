@@ -16,7 +16,7 @@ from capture_assistant.errors import CaptureAssistantError, cause
 from capture_assistant.model.engine import EngineChoice
 from capture_assistant.model.file import read_model
 from capture_assistant.project.project import Project
-from capture_assistant.project.records import CaseDetails
+from capture_assistant.project.records import CaseDetails, SiteChoice
 from capture_assistant.station.desk import Desk
 from capture_assistant.station.feed import Signal
 
@@ -110,6 +110,9 @@ class Station:
 
     def step_level(self, axis_index: int, steps: int) -> None:
         self._commands.put(lambda: self._desk.flow.step_level(axis_index, steps))
+
+    def choose_learning(self, choice: SiteChoice) -> None:
+        self._commands.put(lambda: self._desk.flow.choose_learning(choice))
 
     def prefer(self, **changes: object) -> None:
         self._commands.put(lambda: self._desk.prefer(**changes))

@@ -12,10 +12,11 @@ from capture_assistant.errors import CaptureAssistantError
 from capture_assistant.media import contents
 from capture_assistant.project import browsing
 from capture_assistant.project.project import Project
-from capture_assistant.project.records import CaseDetails, Provenance
+from capture_assistant.project.records import CaseDetails, Provenance, SiteChoice
 from capture_assistant.rig import Setting
 from capture_assistant.station.collecting import Gaps
 from capture_assistant.station.cue import LiveCue
+from capture_assistant.station.learning import SiteLearning
 from capture_assistant.station.recording import COLLECTED, OVERRULED, CaseRecord
 from capture_assistant.station.state import Step, StoredShot
 
@@ -33,7 +34,9 @@ class Workflow:
         self.operator: str | None = None
         self.left_at: Setting | None = None
         self.gaps = Gaps(self.rig, {})
+        self.site = SiteLearning(project.catalogue)
         self._advisor: Advisor | None = None
+        self._case: Case | None = None
         self._rota: tuple[str, ...] = ()  # while collecting: this specimen's label, then those that follow in turn
         self._specimen, self._setting = specimen, self.rig.home
         self._start_case(CaseRecord(project))
@@ -104,6 +107,18 @@ class Workflow:
         self.record.end()
         self._start_case(CaseRecord(self._project))
 
+    def choose_learning(self, choice: SiteChoice) -> None:
+        with self._project.catalogue.transaction():
+            self._project.catalogue.choose_for_site(choice)
+        self.read_site()
+
+    def read_site(self) -> None:
+        """A case that has begun keeps the advice that it began with."""
+        if self._advisor and self._case and not self.step.shots:
+            self._case = self.site.new_case(self._advisor)
+        else:
+            self.site.read(self._advisor)
+
     def choose_level(self, axis: str, level: str) -> None:
         self._move_to(self.rig.with_level(self._setting, axis, level))
 
@@ -127,9 +142,10 @@ class Workflow:
         device = frame.device or camera.name
         provenance = Provenance(camera.origin, self.rig_id, device, frame.crop, advice_id=followed)
         verdict = self._case.add(content, setting) if self._case else None
+        grade = self._case.last_grade() if self._case else None
         try:
             capture_id, verdict_id = self.record.add_shot(
-                content, frame.scene, provenance, self.operator, self._judged(verdict)
+                content, frame.scene, provenance, self.operator, self._judged(verdict), grade
             )
         except BaseException:
             if self._case:
@@ -205,7 +221,7 @@ class Workflow:
 
     def _start_case(self, record: CaseRecord) -> None:
         self.record, self.cue = record, LiveCue(self.rig)
-        self._case: Case | None = self._advisor.new_case() if self._advisor and not self.collecting else None
+        self._case = self.site.new_case(self._advisor) if self._advisor and not self.collecting else None
         self._steps: list[Step] = []
         self._take(Step())
 

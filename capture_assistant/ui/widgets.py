@@ -27,6 +27,14 @@ def button(text: str, on_click: Callable[[], object], name: str = "") -> QPushBu
     return widget
 
 
+def row(*parts: QWidget) -> QHBoxLayout:
+    """Of equal widths."""
+    layout = QHBoxLayout()
+    for part in parts:
+        layout.addWidget(part, 1)
+    return layout
+
+
 def without_mnemonics(text: str) -> str:
     return text.replace("&", "&&")
 
@@ -62,9 +70,9 @@ class Banner(QFrame):
         self.message = label()
         self.message.setWordWrap(True)
         self.button = button(action, on_click)
-        row = QHBoxLayout(self)
-        row.addWidget(self.message, 1)
-        row.addWidget(self.button)
+        layout = QHBoxLayout(self)
+        layout.addWidget(self.message, 1)
+        layout.addWidget(self.button)
         self.hide()
 
     def say(self, text: str | None) -> None:

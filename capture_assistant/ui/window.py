@@ -95,6 +95,11 @@ class Window(QMainWindow):
     def ask_for_operator(self) -> None:
         self.page.ask_for_operator()
 
+    def show_site(self) -> None:
+        from capture_assistant.ui.site_dialog import SiteDialog  # it brings pyqtgraph, which is slow to load
+
+        SiteDialog(self, self.station, self._theme or Theme()).open()
+
     def release(self) -> None:
         """Ends the project's threads and processes."""
         self.tour = None

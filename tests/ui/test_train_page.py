@@ -70,7 +70,7 @@ def test_from_an_empty_project_to_advice_without_a_terminal(qtbot, open_window, 
 
 def test_every_plot_draws_and_exports(qtbot, open_window, project, tmp_path):
     page = train_page(qtbot, open_window(project))
-    for key in page.views.keys() - {"comparison"}:
+    for key in page.views.keys() - {"comparison", "proximity", "diversity", "bandits"}:
         view = shown_view(qtbot, page, key)
         for suffix in (".png", ".svg", ".csv"):
             view.export(tmp_path / f"plot{suffix}")

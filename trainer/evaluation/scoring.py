@@ -48,6 +48,7 @@ def read_shots(heads: Heads, limits: Limits, dataset: Dataset, features: Feature
             dataset.examples[row].setting,
             dataset.codes[row],
             limits.fault(features.qualities[row]),
+            features.qualities[row],
         )
         for row in rows
     ]

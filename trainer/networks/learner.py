@@ -16,7 +16,6 @@ from capture_assistant.advice.arrays import Indices
 from capture_assistant.errors import TrainingError
 from capture_assistant.media.pictures import Picture
 from capture_assistant.model.backbone import Floats
-from capture_assistant.model.engine import EngineChoice
 from trainer.data.dataset import Dataset
 
 Net = TypeVar("Net", bound=nn.Module)
@@ -104,13 +103,6 @@ class Learner(Generic[Net]):
     def _run(self, pixels: Picture, codes: Floats) -> Tensor:
         outputs: Tensor = self.net(torch.tensor(pixels, device=self._device), torch.tensor(codes, device=self._device))
         return outputs
-
-
-def device_for(choice: EngineChoice) -> torch.device:
-    if choice == "cuda" and not torch.cuda.is_available():
-        raise TrainingError(f"CUDA cannot be used: torch {torch.__version__} finds no GPU that it can drive.")
-    torch.backends.cudnn.deterministic = True
-    return torch.device("cuda" if choice != "cpu" and torch.cuda.is_available() else "cpu")
 
 
 def beside(outputs: Tensor, values: Floats | Indices) -> Tensor:

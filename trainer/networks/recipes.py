@@ -30,9 +30,10 @@ from trainer.evaluation.scoring import read_shots
 from trainer.evaluation.watch import Point, Watch
 from trainer.networks.classifier import ALL_CAPTURES, ClassifierTraining, Subsetting, log_likelihoods
 from trainer.networks.course import Course
-from trainer.networks.learner import Captures, Learner, device_for
+from trainer.networks.learner import Captures, Learner
 from trainer.networks.nets import RATE, Classifier, linear_of, paired, resnet_18
 from trainer.networks.recommender import EPOCHS_SHARE, new_recommender, train_recommender
+from trainer.parallel import device_for
 from trainer.recourse import recommender
 from trainer.recourse.calibration import Bundles, case_losses, confidence_in_truth, fit_calibration
 from trainer.recourse.classifier import PAPERS_SHARE, per_round, point_of

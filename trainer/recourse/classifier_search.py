@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -12,6 +13,7 @@ import numpy as np
 from capture_assistant.advice.arrays import Indices, Linear, softmax
 from capture_assistant.jobs.options import Options
 from capture_assistant.model.backbone import BackboneSpec, Floats, TransformerSpec
+from trainer.counterfactuals.features import Synthetic
 from trainer.data.dataset import Dataset
 from trainer.data.splits import Fold, make_folds
 from trainer.evaluation.choice import can_choose, choose
@@ -61,9 +63,13 @@ class ClassifierSearch:
         for number, change in watch.until_stopped(STAGE, steps):
             if number != current:
                 contest, current = [self._winner(contest)], number
-            contest.append(self._cross_fit(replace(contest[0].design if contest else first, **change)))
+            contest.append(self.cross_fit(replace(contest[0].design if contest else first, **change)))
             self._record(contest[-1], watch)
         return self._winner(contest)
+
+    def usual(self, backbone: BackboneSpec) -> Design:
+        """Before validation has chosen anything."""
+        return self._plan(_column_counts(backbone, self.features.shape[1]))[0]
 
     def _plan(self, columns: list[int]) -> tuple[Design, list[list[dict[str, Any]]]]:
         """Where to start, and for each choice its rivals."""
@@ -91,27 +97,36 @@ class ClassifierSearch:
         point = point_of(dataset, fitted.logits, held_out, -mean_log(trained_on), self.options.retake_budget)
         watch.record(STAGE, point)
 
-    def fit(self, design: Design, rows: Indices) -> Linear:
-        chosen = self.features[rows, -design.columns :]
-        scaler, dataset = Scaler.fit(chosen, standardise=design.standardise), self.dataset
-        problem = Problem(
-            scaler(chosen),
+    def fit(self, design: Design, rows: Indices, extra: Synthetic | None = None, keep_prior: bool = True) -> Linear:
+        """Extra rows change how common each label seems. The bias takes that back, since calibration adds the prior."""
+        dataset, classes = self.dataset, len(self.dataset.labels)
+        inputs, targets, specimens = (
+            self.features[rows, -design.columns :],
             dataset.targets[rows],
             dataset.specimens[rows],
-            len(dataset.labels),
-            design.penalty,
-            design.smoothing,
         )
+        scaler = Scaler.fit(inputs, standardise=design.standardise)
+        if extra:  # each is a specimen of its own, so selection passes it by
+            inputs, targets = np.r_[inputs, extra.features], np.r_[targets, extra.targets]
+            specimens = np.r_[specimens, -1 - np.arange(len(extra.targets))]
+        problem = Problem(scaler(inputs), targets, specimens, classes, design.penalty, design.smoothing)
         key = design.columns, rows.tobytes()
-        head = self._starts[key] = problem.fit(np.ones(len(rows)), self._starts.get(key))
+        head = problem.fit(np.ones(len(targets)), self._starts.get(key))
+        if not extra:
+            self._starts[key] = head
         budget = math.ceil(design.moved_share * len(rows))
         at_a_time = per_round(budget, published=self.options.policy == "paper")
         for selection in greedy_rounds(problem, head, budget, at_a_time, self.options.margin):
             head = selection.head
+        if extra and keep_prior:
+            real, seen = (np.bincount(each, minlength=classes) + 1 for each in (targets[: len(rows)], targets))
+            head = Linear(head.weight, head.bias + np.log(real / seen).astype(np.float32))
         return widened(scaler.absorbed(head), self.features.shape[1])
 
-    def _cross_fit(self, design: Design) -> Fitted:
-        heads = in_parallel(lambda fold: self.fit(design, fold.training), self.folds)
+    def cross_fit(self, design: Design, extras: Sequence[Synthetic] | None = None, keep_prior: bool = True) -> Fitted:
+        """A fold's extra rows must be made from its training rows alone."""
+        pairs = itertools.zip_longest(self.folds, extras or ())
+        heads = in_parallel(lambda pair: self.fit(design, pair[0].training, pair[1], keep_prior), pairs)
         logits = np.empty((len(self.dataset), len(self.dataset.labels)))
         for fold, head in zip(self.folds, heads, strict=True):
             logits[fold.held_out] = head(self.features[fold.held_out])

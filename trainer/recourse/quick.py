@@ -20,6 +20,7 @@ from trainer.evaluation.scoring import read_shots
 from trainer.evaluation.watch import Watch
 from trainer.parallel import in_parallel
 from trainer.recourse import recommender
+from trainer.recourse.augmentation import with_augmentation
 from trainer.recourse.classifier_search import ClassifierSearch
 from trainer.recourse.familiarity import fit_familiarity
 from trainer.recourse.stages import Learned, fit_tables
@@ -35,8 +36,8 @@ def learn_heads(
 ) -> Learned:
     search = ClassifierSearch.of(dataset, features.values, options)
     folds, everything = search.folds, np.arange(len(dataset))
-    classifiers = search.run(backbone, watch)
-    classifier = search.fit(classifiers.design, everything)
+    classified = with_augmentation(search, search.run(backbone, watch), watch)
+    classifiers = classified.fitted
 
     watch.report(Progress(recommender.STAGE, 0, 1, can_keep=True))
     tables, confidences = fit_tables(dataset, classifiers.logits, published=options.policy == "paper")
@@ -48,8 +49,8 @@ def learn_heads(
     by_fold = [Heads(*parts) for parts in zip(classifiers.heads, recommenders, familiarities, strict=True)]
     shots = _out_of_fold(by_fold, folds, quality, dataset, features)
     watch.report(Progress(recommender.STAGE, 1, 1, can_keep=True))
-    heads = Heads(classifier, final_recommender, familiarity)
-    return Learned(heads, tables, quality, dataset, shots, asdict(classifiers.design))
+    heads = Heads(classified.final, final_recommender, familiarity)
+    return Learned(heads, tables, quality, dataset, shots, asdict(classifiers.design) | classified.choices)
 
 
 def _out_of_fold(

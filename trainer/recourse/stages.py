@@ -22,6 +22,7 @@ from trainer.recourse.acceptance import fit_acceptance
 from trainer.recourse.calibration import Bundles, confidence_in_truth, fit_calibration, fit_fusion
 from trainer.recourse.mixing import with_mixing
 from trainer.recourse.trigger import fit_trigger
+from trainer.recourse.usual import with_usual
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +76,7 @@ def fit_policy(learned: Learned, options: Options, watch: Watch) -> Trained:
     alone = walk(policy.with_spec(name="paper"), measured)
     watch.record_cases(recommender.STAGE, alone, alone.lengths)
 
+    policy = with_usual(policy, dataset, learned.shots)
     policy = fit_trigger(policy, measured, dataset.specimens, options.retake_budget, watch)
     policy, promise = fit_acceptance(policy, starts, dataset.groups, options)
     return Trained(learned, policy, promise, [play(policy, start) for start in starts])

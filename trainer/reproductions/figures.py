@@ -17,8 +17,8 @@ from capture_assistant.files import write_atomically
 from capture_assistant.jobs.charts import Grid, Lines
 from capture_assistant.project.tables import format_table
 
-_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00")  # Okabe and Ito's
-_MARKERS = "o^sDv"
+_COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#000000")  # Okabe and Ito's
+_MARKERS, _DASHES = "o^sDv", ("-", "--", ":")
 _PANEL = (6.4, 4.6)  # inches
 
 
@@ -46,8 +46,14 @@ def markdown_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
 
 
 def _draw_lines(axes: Axes, chart: Lines) -> None:
-    for series, colour, marker in zip(chart.series, itertools.cycle(_COLOURS), itertools.cycle(_MARKERS)):
-        axes.plot(series.x, series.y, color=colour, marker=marker, markersize=4, label=series.name)
+    looks = zip(chart.series, itertools.cycle(_COLOURS), itertools.cycle(_MARKERS), itertools.cycle(_DASHES))
+    for series, colour, marker, dashes in looks:
+        shown = "" if chart.dense else marker
+        axes.plot(series.x, series.y, shown + (dashes if chart.dense else "-"), color=colour, ms=4, label=series.name)
+        if series.marked:
+            axes.plot(
+                series.marked, np.interp(series.marked, series.x, series.y), "o", color=colour, fillstyle="none", ms=11
+            )
         if series.low:
             axes.fill_between(series.x, series.low, series.high, color=colour, alpha=0.12, linewidth=0)
     axes.grid(axis="y", alpha=0.3)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
 
-from capture_assistant.station import keys, wording
+from capture_assistant.station import keys, site_wording, wording
 from capture_assistant.station.state import State
 from capture_assistant.station.station import Station
 from capture_assistant.ui.capture.case_bar import CaseBar
@@ -52,7 +52,7 @@ class CapturePage(QWidget):
         self.offer = Banner("Use it", station.use_newer_model)
         self.warning = Banner("Dismiss", self._dismiss_warning)
         self.guide, self.tips = label(name="guide"), label(name="note")
-        self._dismissed: str | None = None
+        self._dismissed: set[str] = set()  # for as long as they hold
         self.primary = button("", station.advance, "primary")
         self.buttons = {name: button("", self._commands[name]) for name in wording.MINOR_BUTTONS}
         self._lay_out()
@@ -103,8 +103,9 @@ class CapturePage(QWidget):
         pedal = without_mnemonics(keys.keys_with(state.preferences.keys)["advance"])
         self.primary.setText(f"{wording.primary_action(state, signal.frame)} ({pedal})")
         self.primary.setEnabled(state.decided or (signal.frame is not None and not signal.frame.fault))
-        warning = wording.camera_warning(state, camera) if signal.frame else None
-        self.warning.say(None if warning == self._dismissed else warning)
+        warnings = site_wording.warning(state.site), wording.camera_warning(state, camera) if signal.frame else None
+        self._dismissed -= {each for each in self._dismissed if signal.frame and each not in warnings}
+        self.warning.say(next((each for each in warnings if each and each not in self._dismissed), None))
         if state is not self.state:
             before, self.state = self.state, state
             self._show(state)
@@ -154,7 +155,7 @@ class CapturePage(QWidget):
         self.station.notify(_NO_SPEECH)
 
     def _dismiss_warning(self) -> None:
-        self._dismissed = self.warning.message.text()
+        self._dismissed.add(self.warning.message.text())
 
     def _ask_for_label(self) -> None:
         state = self.station.state

@@ -28,8 +28,12 @@ _ROW_HEIGHT, _MOST_ROWS = 20, 400
 class ChartView(QWidget):
     """It draws only while it can be seen, so a run's many updates cost the window little."""
 
-    def __init__(self, placeholder: str, on_cell: Callable[[str, str], None] | None = None) -> None:
+    def __init__(
+        self, placeholder: str, on_cell: Callable[[str, str], None] | None = None, narrow: bool = False
+    ) -> None:
+        """A narrow one has no room for a legend at its side."""
         super().__init__()
+        self._is_narrow = narrow
         self.chart: AnyChart | None = None
         self.canvas: pg.GraphicsLayoutWidget = None
         self.plot: pg.PlotItem = None
@@ -128,7 +132,7 @@ class ChartView(QWidget):
             plots.draw_grid(self.plot, chart, theme)
             return
         # Beside or below the plot, where it cannot cover a curve.
-        beside = len(chart.series) > 3
+        beside = len(chart.series) > 3 and not self._is_narrow
         self._legend = pg.LegendItem(
             labelTextColor=theme.colours.text,
             labelTextSize=f"{theme.px(13)}px",

@@ -56,3 +56,6 @@ class GalleryDialog(Dialog):
             self.list.addItem(QListWidgetItem(QIcon(QPixmap.fromImage(image).scaled(side, side)), caption))
         super().__init__(parent, "Captures", f"{gallery.title}.", self.list, asks=False)
         self.resize(parent.size() * 0.8)
+        if gallery.columns:
+            self.list.setFixedWidth(int(self.list.gridSize().width() * (gallery.columns + 0.3)))
+            self.resize(self.list.width(), self.height())

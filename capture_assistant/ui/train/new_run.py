@@ -11,11 +11,9 @@ from PySide6.QtWidgets import (
     QFileDialog,
     QFormLayout,
     QFrame,
-    QHBoxLayout,
     QProgressBar,
     QScrollArea,
     QVBoxLayout,
-    QWidget,
 )
 
 from capture_assistant.advice.policy import MOST_RETAKES
@@ -25,7 +23,7 @@ from capture_assistant.lab.lab import Lab
 from capture_assistant.lab.state import LabState
 from capture_assistant.ui.train.dialogs import TestSetDialog
 from capture_assistant.ui.train.option_dialogs import AdvancedDialog, LabelLimitsDialog, SimulationDialog
-from capture_assistant.ui.widgets import button, label
+from capture_assistant.ui.widgets import button, label, row
 
 _MISSING = "Training needs libraries that are not installed yet. They are a download of several gigabytes."
 _STATION_ONLY = "This edition only captures. Train on another computer, and load the model from the File menu."
@@ -105,16 +103,16 @@ class NewRun(QFrame):
         column = QVBoxLayout(self)
         column.addWidget(label("Data", "heading"))
         column.addWidget(self.summary)
-        column.addLayout(_row(self.import_button, self.test_set))
+        column.addLayout(row(self.import_button, self.test_set))
         column.addWidget(self.simulation)
         column.addWidget(advice, 1)
         column.addWidget(label("New run", "heading"))
         column.addLayout(form)
         column.addWidget(self.advice_only)
-        column.addLayout(_row(self.limits, self.advanced))
+        column.addLayout(row(self.limits, self.advanced))
         for part in (self.message, self.train, self.install, self.bar):
             column.addWidget(part)
-        column.addLayout(_row(self.stop, self.cancel))
+        column.addLayout(row(self.stop, self.cancel))
 
     def _ask(self, dialog: AdvancedDialog | LabelLimitsDialog | SimulationDialog) -> None:
         dialog.accepted.connect(lambda: self._show_options(self.options().model_copy(update=dialog.changes())))
@@ -141,10 +139,3 @@ class NewRun(QFrame):
     def _ask_for_folder(self) -> None:
         if folder := QFileDialog.getExistingDirectory(self, "Import a folder of captures"):
             self._lab.import_paths(Path(folder))
-
-
-def _row(*parts: QWidget) -> QHBoxLayout:
-    row = QHBoxLayout()
-    for part in parts:
-        row.addWidget(part, 1)
-    return row

@@ -24,7 +24,7 @@ from capture_assistant import simulation
 from capture_assistant.jobs.options import DEFAULT_BACKBONES, EPOCHS, Options
 from capture_assistant.rig import Media, Rig
 from capture_assistant.ui.dialog import Dialog
-from capture_assistant.ui.widgets import button, label
+from capture_assistant.ui.widgets import button, label, row
 
 _RECIPES = {
     "quick": "quick: heads on a frozen backbone",
@@ -33,6 +33,7 @@ _RECIPES = {
 }
 _COLOURS = {"auto": "auto: a small project tries both", "on": "on", "off": "off"}
 _POLICIES = {"auto": "auto: fuses up to three retakes", "paper": "paper: one retake replaces the shot"}
+_AUGMENTS = {"auto": "auto: kept if validation agrees", "on": "on", "off": "off"}
 _LOOKS = {
     "": "not simulated",
     "unchanged": "as the captures are",
@@ -83,6 +84,10 @@ class AdvancedDialog(Dialog):
     def __init__(self, parent: QWidget, options: Options, media: Media) -> None:
         self.recipe, self.colour = _choice(_RECIPES, options.recipe), _choice(_COLOURS, options.colour)
         self.policy = _choice(_POLICIES, options.policy)
+        self.augment, self.fill_rare = _choice(_AUGMENTS, options.augment), QCheckBox("Fill up rare labels")
+        self.fill_rare.setChecked(options.fill_rare)
+        self.proximity = QDoubleSpinBox(maximum=1000, singleStep=0.5, value=options.proximity, prefix="proximity ")
+        self.diversity = QDoubleSpinBox(maximum=1000, singleStep=0.5, value=options.diversity, prefix="diversity ")
         self.backbone, self.browse = (
             QLineEdit(options.backbone_for(media), placeholderText=DEFAULT_BACKBONES[media]),
             button("Folder…", self._ask_for_folder),
@@ -104,6 +109,8 @@ class AdvancedDialog(Dialog):
         form.addRow("Colour", self.colour)
         form.setRowVisible(self.colour, media == "picture")
         form.addRow("Policy", self.policy)
+        form.addRow("Counterfactuals", row(self.augment, self.fill_rare))
+        form.addRow("Their weights", row(self.proximity, self.diversity))
         form.addRow("Seed", self.seed)
         form.addRow("b: captures handed to better ones", self.moved_share)
         form.addRow("Δ: how much better those must be", self.margin)
@@ -119,6 +126,10 @@ class AdvancedDialog(Dialog):
             "epochs": self.epochs.value() or None,
             "colour": self.colour.currentData(),
             "policy": self.policy.currentData(),
+            "augment": self.augment.currentData() if self.augment.isEnabled() else "auto",
+            "fill_rare": self.fill_rare.isChecked(),
+            "proximity": self.proximity.value(),
+            "diversity": self.diversity.value(),
             "seed": self.seed.value(),
             "moved_share": self.moved_share.share(),
             "margin": self.margin.value(),
@@ -131,6 +142,8 @@ class AdvancedDialog(Dialog):
         self.epochs.setSpecialValueText(f"the usual {EPOCHS[recipe]}" if recipe in EPOCHS else "none needed")
         for part in (self.backbone, self.browse):
             part.setEnabled(recipe != "scratch")
+        for each in (self.augment, self.fill_rare, self.proximity, self.diversity):
+            each.setEnabled(recipe == "quick")
 
     def _ask_for_folder(self) -> None:
         if folder := QFileDialog.getExistingDirectory(self, "A folder with config.json and model.safetensors"):

@@ -9,11 +9,12 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QHBoxLayout, QTabWidget, QVBoxLayout, QWidget
 
 from capture_assistant.lab.lab import Lab
-from capture_assistant.lab.state import LabState
+from capture_assistant.lab.state import Gallery, LabState
 from capture_assistant.station.station import Station
 from capture_assistant.ui.theme import Theme
 from capture_assistant.ui.train.chart_view import ChartView
 from capture_assistant.ui.train.dialogs import GalleryDialog
+from capture_assistant.ui.train.experiments import BanditBar, SweepBar
 from capture_assistant.ui.train.new_run import NewRun
 from capture_assistant.ui.train.run_list import RunList
 from capture_assistant.ui.widgets import Banner
@@ -32,8 +33,16 @@ _TABS = {
     "Labels": ("rates",),
     "Confusion": ("confusion",),
     "Compare": ("comparison",),
+    "Augment": ("proximity", "diversity"),
+    "Bandits": ("bandits",),
 }
-_PLACEHOLDERS = {"coverage": "Import some labelled captures.", "comparison": "Tick two runs below, and compare them."}
+_PLACEHOLDERS = {
+    "coverage": "Import some labelled captures.",
+    "comparison": "Tick two runs below, and compare them.",
+    "proximity": "A sweep shows whether counterfactuals help on this project. It keeps no model.",
+    "diversity": "",
+    "bandits": "A bandit learns which setting to advise from how its choices turn out. Regret is what that costs.",
+}
 
 
 gc.freeze()  # a collection would walk through all that pyqtgraph has just loaded, and stall the window for it
@@ -48,12 +57,19 @@ class TrainPage(QWidget):
         self.new_run, self.runs, self.tabs = NewRun(lab), RunList(lab, station), QTabWidget()
         self.notice = Banner("Dismiss", station.dismiss_notice, fault=True)
         self.views: dict[str, ChartView] = {}
+        self.sweep = SweepBar(lab, self.new_run.options, self._open_gallery)
+        self.bandits = BanditBar(lab)
         for name, keys in _TABS.items():
-            tab = QWidget()
-            row = QHBoxLayout(tab)
+            tab, row = QWidget(), QHBoxLayout()
+            column = QVBoxLayout(tab)
+            if bar := {"Augment": self.sweep, "Bandits": self.bandits}.get(name):
+                column.addWidget(bar)
+            column.addLayout(row, 1)
             for key in keys:
                 on_cell = lab.open_cell if key == "confusion" else None
-                self.views[key] = ChartView(_PLACEHOLDERS.get(key, "A run draws this as it trains."), on_cell)
+                self.views[key] = ChartView(
+                    _PLACEHOLDERS.get(key, "A run draws this as it trains."), on_cell, len(keys) > 1
+                )
                 row.addWidget(self.views[key], 1)
             self.tabs.addTab(tab, name)
         for key in _TABS["Stages"]:  # they first show while the trainer has the processor
@@ -95,6 +111,9 @@ class TrainPage(QWidget):
         self.state = state
         self.new_run.show_state(state, self._station.state.setup.advice_only)
         self.runs.show_state(state, self._station.state.model)
+        self.sweep.show_state(state)
+        self.bandits.show_state(state)
+        self.runs.setVisible(not (self.sweep.isVisible() or self.bandits.isVisible()))  # their plots need the room
         self.notice.say(self._station.state.notice)
         if self._turn_to_what_is_new(before, state):
             return  # showing a tab is enough work for one tick
@@ -112,5 +131,8 @@ class TrainPage(QWidget):
         if state.charts.get("comparison") not in (None, before.charts.get("comparison")):
             self.tabs.setCurrentIndex(list(_TABS).index("Compare"))
         if state.gallery and state.gallery is not before.gallery:
-            GalleryDialog(self.window(), state.gallery, self._theme.px(_THUMBNAIL)).open()
+            self._open_gallery(state.gallery)
         return self.tabs.currentIndex() != shown
+
+    def _open_gallery(self, gallery: Gallery) -> None:
+        GalleryDialog(self.window(), gallery, self._theme.px(_THUMBNAIL)).open()

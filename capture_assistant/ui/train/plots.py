@@ -16,6 +16,7 @@ from capture_assistant.ui.theme import Theme
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart. Each series also has a marker of its own.
 _COLOURS = ("#e69f00", "#009e73", "#cc79a7", "#d55e00", "#8a8f98")
+_DASHES = (Qt.PenStyle.SolidLine, Qt.PenStyle.DashLine, Qt.PenStyle.DotLine)  # where there are no markers
 _MARKERS = ("o", "t", "s", "d", "t1", "x")
 
 
@@ -36,7 +37,12 @@ def draw_axes(plot: pg.PlotItem, chart: Lines | Grid, theme: Theme) -> None:
 def draw_lines(plot: pg.PlotItem, legend: pg.LegendItem, chart: Lines, theme: Theme) -> None:
     colours = itertools.chain([theme.colours.accent.fill], itertools.cycle(_COLOURS))
     for index, (series, colour, marker) in enumerate(zip(chart.series, colours, itertools.cycle(_MARKERS))):
-        legend.addItem(_draw_series(plot, series, QColor(colour), marker, index, theme), html.escape(series.name))
+        curve = (
+            _draw_dense(plot, series, QColor(colour), _DASHES[index % len(_DASHES)], theme)
+            if chart.dense
+            else _draw_series(plot, series, QColor(colour), marker, index, theme)
+        )
+        legend.addItem(curve, html.escape(series.name))
     for index, (place, name) in enumerate(chart.marks):
         line = pg.InfiniteLine(place, pen=pg.mkPen(theme.colours.muted, style=Qt.PenStyle.DashLine))
         at_top = index % 2  # neighbours may be close
@@ -54,12 +60,9 @@ def _draw_series(
         return plot.plot(series.x, series.y, pen=pg.mkPen(theme.colours.muted, style=Qt.PenStyle.DotLine))
     leading = index == 0
     if series.low and leading:
-        tint = QColor(colour)
-        tint.setAlpha(36)
-        edges = (pg.PlotCurveItem(series.x, each) for each in (series.low, series.high))
-        plot.addItem(pg.FillBetweenItem(*edges, tint))
+        _draw_band(plot, series, colour)
     elif series.low:  # several bands would hide each other, so the rest get one bar each, at different places
-        at = min(2 * index, len(series.x) - 1)
+        at = min(2 * index, len(series.x) - 1) if len(series.x) > 5 else index % len(series.x)
         x, y, low, high = (np.array(each[at : at + 1]) for each in (series.x, series.y, series.low, series.high))
         plot.addItem(pg.ErrorBarItem(x=x, y=y, bottom=y - low, top=high - y, beam=0.02, pen=colour))
     pen = pg.mkPen(colour, width=theme.px(3 if leading else 1.5))
@@ -67,6 +70,23 @@ def _draw_series(
     curve = plot.plot(series.x, series.y, pen=pen, antialias=True, **markers)
     curve.setZValue(int(leading))
     return curve
+
+
+def _draw_dense(
+    plot: pg.PlotItem, series: Series, colour: QColor, dashes: Qt.PenStyle, theme: Theme
+) -> pg.PlotDataItem:
+    if series.low:
+        _draw_band(plot, series, colour)
+    if series.marked:
+        place = [series.marked], [np.interp(series.marked, series.x, series.y)]
+        plot.addItem(pg.ScatterPlotItem(*place, size=theme.px(14), brush=None, pen=pg.mkPen(colour, width=theme.px(2))))
+    return plot.plot(series.x, series.y, pen=pg.mkPen(colour, width=theme.px(2), style=dashes), antialias=True)
+
+
+def _draw_band(plot: pg.PlotItem, series: Series, colour: QColor) -> None:
+    tint = QColor(colour)
+    tint.setAlpha(36)
+    plot.addItem(pg.FillBetweenItem(*(pg.PlotCurveItem(series.x, each) for each in (series.low, series.high)), tint))
 
 
 def draw_grid(plot: pg.PlotItem, chart: Grid, theme: Theme) -> None:

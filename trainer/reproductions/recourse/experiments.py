@@ -10,7 +10,7 @@ from pathlib import Path
 from capture_assistant.jobs.events import Progress, Report
 from capture_assistant.model.engine import EngineChoice
 from capture_assistant.rig import counted
-from trainer.networks.learner import device_for
+from trainer.parallel import device_for
 from trainer.recourse.classifier import PAPERS_SHARE
 from trainer.reproductions.recourse.data import Size, Split, read_captures, split
 from trainer.reproductions.recourse.report import FEW, MANY, Outcomes, write_report

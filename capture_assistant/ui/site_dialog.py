@@ -1,0 +1,69 @@
+"""What the station has learned of its site, with its switch and its reset."""
+
+from __future__ import annotations
+
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QDialogButtonBox,
+    QHeaderView,
+    QTreeWidget,
+    QTreeWidgetItem,
+    QVBoxLayout,
+    QWidget,
+)
+
+from capture_assistant.station import site_wording
+from capture_assistant.station.learning import SiteStatus
+from capture_assistant.station.station import Station
+from capture_assistant.ui.dialog import Dialog
+from capture_assistant.ui.theme import Theme
+from capture_assistant.ui.train.chart_view import ChartView
+from capture_assistant.ui.widgets import ask, button
+
+_EXPLANATION = (
+    "The station starts from the model’s advice, and turns away from settings whose retakes go badly here. "
+    "It never changes a label or a threshold."
+)
+_RESET = "The advice goes back to the model’s own. No shot or record is removed."
+
+
+class SiteDialog(Dialog):
+    def __init__(self, parent: QWidget, station: Station, theme: Theme) -> None:
+        self._station, self._shown = station, SiteStatus()
+        self.switch = QCheckBox("Learn from this site’s retakes")
+        self.switch.clicked.connect(lambda on: station.choose_learning("on" if on else "off"))
+        self.table = QTreeWidget()
+        self.table.setRootIsDecorated(False)
+        self.table.setAccessibleName("Recent shots, by level")
+        self.table.setHeaderLabels(site_wording.COLUMNS)
+        self.table.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        self.plot = ChartView("The plot begins after a few retakes.")
+        self.plot.restyle(theme)
+        body = QWidget()
+        column = QVBoxLayout(body)
+        column.setContentsMargins(0, 0, 0, 0)
+        for part, stretch in ((self.switch, 0), (self.table, 2), (self.plot, 3)):
+            column.addWidget(part, stretch)
+        super().__init__(parent, "This site", _EXPLANATION, body, asks=False)
+        self.reset = button("Reset…", lambda: ask(self, "Reset", _RESET, "Reset", self._reset))
+        self.buttons.addButton(self.reset, QDialogButtonBox.ButtonRole.ResetRole)
+        self.resize(int(parent.width() * 0.62), int(parent.height() * 0.92))
+        timer = QTimer(self, interval=100)
+        timer.timeout.connect(self._refresh)
+        timer.start()
+        station.read_project()  # labels may have come since the last case
+        self._refresh()
+
+    def _reset(self, agreed: bool) -> None:
+        if agreed:
+            self._station.choose_learning("reset")
+
+    def _refresh(self) -> None:
+        state = self._station.state
+        if state.site is not self._shown:
+            self._shown = state.site
+            self.switch.setChecked(state.site.is_on)
+            self.table.clear()
+            self.table.addTopLevelItems([QTreeWidgetItem(row) for row in site_wording.rows(state.site, state.rig)])
+            self.plot.show_chart(site_wording.reward_chart(state.site))

@@ -1,0 +1,55 @@
+import numpy as np
+import pytest
+
+from capture_assistant.advice.bandits.corral import _descended
+from capture_assistant.advice.bandits.hac import Hac, PrintedHac
+from capture_assistant.advice.bandits.optimists import InstrumentUcb
+from capture_assistant.advice.bandits.protocol import Round
+from capture_assistant.advice.bandits.thompson import AveragedThompson
+from trainer.bandits.environments import Environment
+
+RUNS = 20
+
+
+def regret_of(bandit, environment, rounds):
+    rng, regret = np.random.default_rng(0), 0.0
+    for _ in range(rounds):
+        arms = bandit.scores().argmax(axis=1)
+        bandit.learn(environment.answer(arms, rng.random((2, RUNS))))
+        regret += environment.gaps[arms].mean()
+    return regret
+
+
+def test_the_printed_form_replaces_wrong_marginals():
+    """Its check can fire only with few arms and a long horizon."""
+    truth = Environment("", np.eye(2), np.array([[0.2, 0.8]] * 2), "")
+    horizon, wrong = 10_000, np.eye(2)[::-1]
+    assert regret_of(PrintedHac(RUNS, wrong, horizon), truth, 2000) == regret_of(
+        PrintedHac(RUNS, np.eye(2), horizon), truth, 2000
+    )
+    assert regret_of(PrintedHac(RUNS, wrong, horizon), truth, 2000) < 200
+
+
+def test_the_extension_goes_on_to_ucb_when_the_instrument_fails_too():
+    alike = np.full((2, 2), 0.5)
+    environment = Environment("", alike, np.array([[0.1, 0.1], [0.9, 0.9]]), "")
+    extended = Hac(RUNS, alike, 2000, InstrumentUcb(RUNS, alike, 2000))
+    assert regret_of(InstrumentUcb(RUNS, alike, 2000), environment, 2000) == pytest.approx(1600)
+    assert regret_of(extended, environment, 2000) < 600
+    assert not extended.trusts().any()
+
+
+def test_corrals_step_stays_a_distribution_and_leaves_the_loser():
+    weights = _descended(np.array([[0.3, 0.7]]), np.array([[0.1, 0.4]]), np.array([[0.0, 3.0]]))[0]
+    assert weights.sum() == pytest.approx(1)
+    assert 0 < weights[1] < 0.7
+
+
+def test_thompson_takes_a_prior_and_forgets_back_to_it():
+    bandit = AveragedThompson(RUNS, np.eye(2), np.random.default_rng(0), np.array([[200.0, 800], [800, 200]]))
+    assert (bandit.scores().argmax(axis=1) == 0).all()
+    for _ in range(5000):
+        bandit.learn(Round(np.zeros(RUNS, int), np.zeros(RUNS, int), np.zeros(RUNS)))
+    assert (bandit.scores().argmax(axis=1) == 1).all()
+    bandit.forget(0.01)
+    assert (bandit.scores().argmax(axis=1) == 0).all()

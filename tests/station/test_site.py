@@ -1,0 +1,135 @@
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from capture_assistant.advice.failures import Outcome, failures_in
+from capture_assistant.advice.grades import Grade
+from capture_assistant.advice.policy import Steering
+from capture_assistant.advice.site import steering_for
+from capture_assistant.devices import tablets
+from capture_assistant.project import site
+from capture_assistant.project.project import Project
+from capture_assistant.station import learning, site_wording
+from capture_assistant.station.workflow import Workflow
+from tests.benchmarks.site import Shift
+from tests.helpers import query, tablet_picture
+
+SETTINGS = tablets.RIG.settings
+
+
+@pytest.fixture
+def site_project(tmp_path):
+    with Project.create(tmp_path / "site", tablets.RIG) as project:
+        yield project
+
+
+def blamed(flow):
+    return [dict(each.levels) for each in flow.site.status.failures]
+
+
+def history(count, is_poor, reward=lambda setting: None, grade=Grade.ODD):
+    rng = np.random.default_rng(0)
+    settings = [SETTINGS[index] for index in rng.integers(len(SETTINGS), size=count)]
+    return [
+        Outcome(
+            str(case), setting, grade if is_poor(setting, rng) else Grade.CLEAR - case % 2, 1.0, 0.01, reward(setting)
+        )
+        for case, setting in enumerate(settings)
+    ]
+
+
+@pytest.mark.parametrize(("lamp", "in_a_box"), [("top", True), ("side", False)])
+def test_a_broken_lamp_is_named_and_dropped_within_40_retakes(site_project, tmp_path, advisor, lamp, in_a_box):
+    shift = Shift.start(site_project, advisor, broken=lamp, in_a_box=in_a_box).play(48)
+    with Project.create(tmp_path / "fixed", tablets.RIG) as other:
+        fixed = Shift.start(other, advisor, learns=False, broken=lamp, in_a_box=in_a_box).play(48)
+    assert shift.advised[40:].count(lamp) <= 1 < 15 < fixed.advised[40:].count(lamp)
+    assert sum(shift.right) > sum(fixed.right)
+    assert f"lighting “{lamp}”" in site_wording.warning(shift.flow.site.status)
+    assert not blamed(fixed.flow)
+
+
+def test_what_was_learned_survives_a_restart_and_can_be_switched_off_and_reset(site_project, advisor):
+    Shift.start(site_project, advisor, broken="top").play(12)
+    with Project(site_project.folder) as again:
+        flow = Workflow(again)
+        flow.use(advisor)
+        for choice, expected in (
+            ("on", [{"lighting": "top"}]),
+            ("off", []),
+            ("on", [{"lighting": "top"}]),
+            ("reset", []),
+        ):
+            flow.choose_learning(choice)
+            assert blamed(flow) == expected
+        assert (flow.site.status.is_on, flow.site.status.outcomes) == (True, ())
+
+
+def test_a_mended_lamp_comes_back_by_itself(site_project, advisor, monkeypatch):
+    monkeypatch.setattr(learning, "_HALF_LIFE_RETAKES", 40)
+    shift = Shift.start(site_project, advisor, broken="top").play(12)
+    assert "top" in shift.advised[:10]
+    shift.broken, shift.advised = None, []
+    shift.play(24)
+    assert not blamed(shift.flow)
+    assert shift.advised[-20:].count("top") >= 6
+
+
+def test_a_late_label_replaces_acceptance_and_an_undone_shot_does_not_count(site_project, advisor):
+    flow, catalogue = Shift.start(site_project, advisor).play(4).flow, site_project.catalogue
+    assert all(each.went_well for each in site.recent_shots(catalogue, advisor.model_id))
+    with catalogue.transaction():
+        for specimen in catalogue.specimens():
+            catalogue.add_label(specimen.id, "something else", "review")
+        catalogue.withdraw_capture(catalogue.captures()[0].id)
+    flow.read_site()
+    assert {each.reward for each in flow.site.status.outcomes} == {None, False}
+    assert len(flow.site.status.outcomes) == len(query(site_project.folder, "SELECT * FROM captures")) - 1
+
+
+def test_a_clinics_build_leaves_it_off_until_asked(site_project, advisor, monkeypatch):
+    monkeypatch.setattr(sys, "frozen", True, raising=False)
+    flow = Workflow(site_project)
+    flow.use(advisor)
+    assert not flow.site.status.is_on
+    flow.choose_learning("on")
+    assert flow.site.status.is_on
+
+
+def test_steering_changes_the_retake_and_nothing_else(advisor):
+    rng, changed = np.random.default_rng(0), 0
+    for number, setting in enumerate(SETTINGS):
+        steering = Steering(rng.normal(0, 1, len(SETTINGS)), rng.random(len(SETTINGS)) < 0.5)
+        shot = tablet_picture(tablets.LABELS[number % 4], setting, number)
+        plain, steered = (case.add(shot, setting) for case in (advisor.new_case(), advisor.steered_case(steering)))
+        assert replace(steered, retake=plain.retake, instruction=plain.instruction) == plain
+        changed += steered.retake != plain.retake
+    assert changed > 3
+
+
+def test_labels_alone_turn_it_from_a_setting_whose_shots_look_fine(advisor):
+    outcomes = history(400, lambda *_: False, lambda setting: setting != SETTINGS[3])
+    shifts = steering_for(advisor.policy, outcomes, [], np.random.default_rng(0)).shifts
+    assert shifts[3] < -0.15
+    assert np.abs(np.delete(shifts, 3)).max() < 0.05
+
+
+@pytest.mark.parametrize(
+    ("is_poor", "expected"),
+    [
+        (lambda s, _: s["lighting"] in ("top", "side"), [{"lighting": "side"}, {"lighting": "top"}]),
+        (lambda s, _: s == SETTINGS[5], [dict(SETTINGS[5])]),
+        (lambda s, _: True, []),  # another camera than training's
+        (lambda s, rng: rng.random() < 0.4, []),
+    ],
+    ids=["two lamps", "one setting", "everything", "at random"],
+)
+def test_only_what_fails_is_blamed(is_poor, expected):
+    assert sorted((dict(each.levels) for each in failures_in(history(300, is_poor))), key=str) == expected
+
+
+def test_one_case_with_a_hand_in_the_way_blames_nothing():
+    covered = [Outcome("last", SETTINGS[0], Grade.UNUSABLE, 1.0, 0.01, None)] * 30
+    assert not failures_in([*history(50, lambda *_: False), *covered])

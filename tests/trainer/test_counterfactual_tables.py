@@ -1,0 +1,172 @@
+import csv
+import gzip
+
+import numpy as np
+import pytest
+import torch
+
+from capture_assistant.errors import ProjectError, TrainingError
+from capture_assistant.jobs.events import ignore
+from capture_assistant.project.tables import read_table
+from tests.helpers import assert_one_sentence, run
+from trainer.counterfactuals.augment import augment
+from trainer.counterfactuals.baselines import random_counterfactuals, smote
+from trainer.counterfactuals.columns import Category, Number, column_of
+from trainer.counterfactuals.generator import PREFERENCES, Generator, Weights
+from trainer.counterfactuals.judge import Judge
+from trainer.counterfactuals.space import tensor
+from trainer.counterfactuals.tables import Encoded
+from trainer.reproductions.counterfactuals import read_adult, reproduce
+
+CPU = torch.device("cpu")
+
+
+def write(path, rows):
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows(rows)
+    return path
+
+
+@pytest.fixture(scope="module")
+def table(tmp_path_factory):
+    """Three grades, of which the highest is rare."""
+    rng, rows = np.random.default_rng(0), [["id", "age", "dose", "ward", "sex", "grade"]]
+    for number in range(240):
+        age, dose, ward = rng.integers(20, 80), rng.uniform(0, 5), rng.choice(["001", "002", "NA"])
+        grade = ["low", "mid", "high"][np.searchsorted([1.1, 1.8], (age - 20) / 60 + dose / 5 + 0.4 * (ward == "002"))]
+        rows.append([f"p{number}", age, "" if number == 7 else f"{dose:.2f}", ward, rng.choice(["f", "m"]), grade])
+    return write(tmp_path_factory.mktemp("table") / "patients.csv", rows)
+
+
+def encode(path, target="grade", **more):
+    return Encoded.of(read_table(path, target), path, target, **more)
+
+
+def made_from(encoded, weights=None, fill_rare=False):
+    return augment(encoded, 3, weights or Weights(), fill_rare, 0, CPU, ignore)
+
+
+def test_every_row_is_valid_as_it_is_written(table):
+    encoded = encode(table, fixed=["Sex"])
+    made = made_from(encoded)
+    assert len(made.rows) >= 0.99 * made.asked
+    assert len({tuple(row) for row in made.rows}) == len(made.rows)
+    for name, age, dose, ward, sex, grade, source in made.rows:
+        before = encoded.table.rows[int(source)].cells
+        assert (name, sex, dose == "") == (before["id"], before["sex"], before["dose"] == "")
+        assert 20 <= int(age) < 80
+        assert dose == "" or (0 <= float(dose) <= 5 and len(dose) == 4)
+        assert ward in ("001", "002", "NA")
+        assert grade != before["grade"]
+
+    judge = Judge.fit(tensor(encoded.rows, CPU), torch.tensor(encoded.targets), 3, 0)
+    whole = [row for row in made.rows if row[2]]
+    cells = dict(zip([*encoded.table.columns, "source"], zip(*whole, strict=True), strict=True))
+    again = np.hstack([each.encode(cells[each.name])[0] for each in encoded.columns])
+    assert [encoded.labels[index] for index in judge(tensor(again, CPU)).argmax(dim=1)] == list(cells["grade"])
+
+
+def test_proximity_is_nearer_and_diversity_more_diverse(table):
+    near, diverse = (made_from(encode(table), PREFERENCES[name]) for name in ("proximity", "diversity"))
+    assert near.distance < 0.8 * diverse.distance
+    assert near.spread < 0.5 * diverse.spread
+
+
+def test_the_loss_is_dices(table):
+    encoded = encode(table)
+    judge, space = Judge.fit(tensor(encoded.rows, CPU), torch.tensor(encoded.targets), 3, 0), encoded.space(CPU)
+    asked, rows = encoded.asking(np.array([0]), torch.tensor([1])), np.random.default_rng(0).random((2, 7))
+    logits, weights = judge(tensor(rows, CPU)).numpy(), space.weights.numpy()
+    hinge = np.maximum(0, 1 - (logits[:, 1] - logits[:, [0, 2]].max(axis=1))).mean()
+    near, apart = (np.abs(rows - encoded.rows[0]) @ weights).mean() / 7, np.abs(rows[0] - rows[1]) @ weights
+    one_hot = np.square(rows[:, 2:5].sum(axis=1) - 1).sum() + np.square(rows[:, 5:].sum(axis=1) - 1).sum()
+    expected = hinge + 2 * near - 3 * (1.0001**2 - (1 + apart) ** -2) + 0.1 * one_hot
+    candidates = tensor(rows[None], CPU)
+    assert Generator(judge, space, Weights(2, 3), 2).loss(asked, candidates, candidates).item() == pytest.approx(
+        expected, rel=1e-4
+    )
+
+
+def test_rare_classes_are_filled_up(table):
+    encoded = encode(table)
+    added = [encoded.labels.index(row[-2]) for row in made_from(encoded, fill_rare=True).rows]
+    before, after = np.bincount(encoded.targets), np.bincount(np.r_[encoded.targets, added])
+    assert before.min() < 0.3 * before.max()
+    assert after.min() > 0.9 * after.max()
+
+
+def test_the_baselines_give_the_wanted_labels(table):
+    encoded = encode(table)
+    rows, targets = tensor(encoded.rows, CPU), torch.tensor(encoded.targets)
+    judge = Judge.fit(rows, targets, 3, 0)
+    asked = encoded.asking(np.arange(len(rows)), judge.nearest_other(rows, targets))
+    made, inputs = random_counterfactuals(judge, encoded.space(CPU), asked, 2, 0).delivered()
+    assert len(made) > 1.9 * len(rows)
+    assert torch.equal(judge(made).argmax(dim=1), asked.wanted[inputs])
+    points = smote(np.array([[0.0], [1], [10]]), np.array([0, 0, 1]), np.array([0] * 9 + [1]), np.random.default_rng(0))
+    assert ((points[:9] > 0) & (points[:9] < 1)).all()
+    assert points[9] == 10
+
+
+@pytest.mark.parametrize(
+    ("cells", "low", "high", "written"),
+    [
+        (["1.5", "-2", "NA", "1e1"], -2, 10, "10.0"),
+        (["1,5", "0,25", "3"], 0.25, 3, "3,00"),
+        (["1,200", "950", "12,000.5"], 950, 12_000.5, "12000.5"),
+        (["1.200,5", "950"], 950, 1200.5, "1200,5"),
+        (["1\u00a0200", "950"], 950, 1200, "1200"),
+    ],
+)
+def test_numbers_are_read_and_written_as_the_table_spells_them(cells, low, high, written):
+    column = column_of("x", cells)
+    assert (type(column), column.low, column.high, column.decode(np.ones(1))) == (Number, low, high, written)
+
+
+def test_codes_are_categories_and_ids_are_left_alone():
+    assert column_of("zip", ["00123", "10456", "10456"]) == Category("zip", ("00123", "10456"))
+    assert column_of("ward", ["1", "2"], is_category=True) == Category("ward", ("1", "2"))
+    assert column_of("name", [f"p{number}" for number in range(30)]) is None
+
+
+def test_the_command_names_the_rows_for_which_it_found_nothing(tmp_path):
+    rows = [["x", "locked", "y"], *([x, locked, x + locked > 1] for x in (0, 1) for locked in (0, 1) for _ in range(5))]
+    packed = tmp_path / "table.csv.gz"
+    packed.write_bytes(gzip.compress(write(tmp_path / "table.csv", rows).read_bytes()))
+    done = run("trainer", "augment", packed, "--target", "y", "--fixed", "locked", "--out", tmp_path / "new.csv")
+    assert "counted from 0: 0, 1, 2, 3, 4, 10, 11, 12, 13, 14." in done.stdout
+    lines = (tmp_path / "new.csv").read_text().splitlines()
+    assert (lines[:2], len(lines)) == (["x,locked,y,source_row", "1,1,True,5"], 11)
+
+
+def test_a_mistake_is_named_and_the_table_is_never_overwritten(table, tmp_path):
+    assert_one_sentence(run("trainer", "augment", table, "--target", "grade", "--out", table), "the table itself")
+    with pytest.raises(TrainingError, match="2 to 100 classes"):
+        encode(table, "id")
+    with pytest.raises(TrainingError, match="no column called 'weight'"):
+        encode(table, fixed=["weight"])
+    with pytest.raises(TrainingError, match="that may change"):
+        encode(table, fixed=["age", "dose", "ward", "sex"])
+    (tmp_path / "cut.gz").write_bytes(gzip.compress(table.read_bytes())[:200])
+    with pytest.raises(ProjectError, match="Cannot read"):
+        encode(tmp_path / "cut.gz")
+
+
+@pytest.mark.slow
+def test_the_reproduction_writes_its_five_figures(table, tmp_path):
+    assert "| Proximity 8 |" in reproduce(tmp_path, table, "grade", 2, CPU, ignore)
+    assert len(list(tmp_path.glob("figure-?.png"))) == 5
+
+
+@pytest.mark.real_data
+def test_on_adult_nearly_all_are_delivered(public_data):
+    encoded = read_adult(public_data / "adult/adult.csv.gz", None)
+    made = made_from(encoded)
+    assert (len(encoded.columns), made.asked) == (8, 3 * 32_561)
+    assert len(made.rows) > 0.99 * made.asked
+
+
+@pytest.mark.gpu
+def test_on_a_gpu_it_delivers_as_many(table):
+    made = augment(encode(table), 3, Weights(), False, 0, torch.device("cuda"), ignore)
+    assert len(made.rows) >= 0.99 * made.asked

@@ -1,0 +1,1 @@
+"""Experiments with the bandits of ``capture_assistant.advice.bandits``."""

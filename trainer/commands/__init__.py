@@ -1,0 +1,1 @@
+"""Parts of the ``capture-trainer`` command. The training libraries load only when a command needs them."""

@@ -1,0 +1,38 @@
+"""What a command finds out before its run, and not after it."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from capture_assistant.errors import TrainingError
+from capture_assistant.jobs.launcher import can_train
+from capture_assistant.model.engine import EngineChoice
+
+Device = Annotated[EngineChoice, typer.Option(help="Where the networks run.")]
+
+
+def require_writable_file(out: Path, what: str) -> None:
+    if out.is_dir():
+        raise TrainingError(f"{out} is a folder; give --out the name of a file.")
+    require_writable_folder(out.absolute().parent, f"{what} {out.name}")
+
+
+def require_report_folder(out: Path) -> None:
+    if out.is_file():
+        raise TrainingError(f"{out} is a file; give --out the name of a folder.")
+    require_writable_folder(out, "the report")
+
+
+def require_writable_folder(folder: Path, what: str) -> None:
+    nearest = next(each for each in (folder, *folder.absolute().parents) if each.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise TrainingError(f"Cannot write {what} to {folder}: {nearest} is not a folder that can be written to.")
+
+
+def require_train_extra() -> None:
+    if not can_train():
+        raise TrainingError("The training libraries are missing; install Capture Assistant with its 'train' extra.")

@@ -1,0 +1,98 @@
+"""``capture-trainer augment`` and ``capture-trainer bandit``, which need no project."""
+
+from __future__ import annotations
+
+import json
+import math
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from capture_assistant.errors import TrainingError
+from capture_assistant.files import write_atomically
+from capture_assistant.jobs.requests import HORIZONS, MOST_ROUNDS, MOST_RUNS, USUAL_RUNS, Simulated
+from capture_assistant.jobs.terminal import progress_bars
+from capture_assistant.project.tables import column_key, format_table, read_table
+from capture_assistant.rig import counted
+from trainer.commands.checks import Device, require_train_extra, require_writable_file
+
+_SOURCE_ROW = "source_row"
+
+Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="The same seed gives the same result.")]
+Weight = Annotated[float | None, typer.Option(min=0, max=1000, help="Its weight, in place of --prefer's.")]
+
+
+def augment(
+    table: Annotated[Path, typer.Argument(help="A CSV file, which may be gzipped.")],
+    target: Annotated[str, typer.Option(metavar="COLUMN", help="The column of classes.")],
+    out: Annotated[Path, typer.Option(metavar="CSV", help="The file for the new rows.")],
+    per_row: Annotated[int, typer.Option(min=1, max=20, help="Counterfactuals of each row.")] = 3,
+    prefer: Annotated[Literal["proximity", "diversity"] | None, typer.Option(help="[default: DiCE's balance]")] = None,
+    proximity: Weight = None,
+    diversity: Weight = None,
+    fixed: Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="It may not change.")] = None,
+    category: Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="Its numbers are only codes.")] = None,
+    fill_rare: Annotated[bool, typer.Option("--fill-rare", help="Bring rare classes up to the commonest.")] = False,
+    seed: Seed = 0,
+    device: Device = "auto",
+) -> None:
+    """Write counterfactuals of a table's rows: near copies that a small network gives another class."""
+    require_writable_file(out, "the table")
+    if any(each is not None and math.isnan(each) for each in (proximity, diversity)):
+        raise TrainingError("--proximity and --diversity take a number.")
+    read = read_table(table, target)
+    if out.exists() and out.samefile(table):
+        raise TrainingError(f"{out} is the table itself, and only new rows are written; give --out another name.")
+    if column_key(_SOURCE_ROW) in map(column_key, read.columns):
+        raise TrainingError(f"{table} already has a column called '{_SOURCE_ROW}', so rename or remove it.")
+    require_train_extra()
+    from trainer.counterfactuals import augment as augmenting
+    from trainer.counterfactuals.generator import PREFERENCES, Weights
+    from trainer.counterfactuals.tables import Encoded
+    from trainer.parallel import device_for
+
+    encoded = Encoded.of(read, table, target, fixed or (), category or ())
+    usual = PREFERENCES[prefer] if prefer else Weights()
+    weights = Weights(
+        usual.proximity if proximity is None else proximity, usual.diversity if diversity is None else diversity
+    )
+    with progress_bars() as report:
+        made = augmenting.augment(encoded, per_row, weights, fill_rare, seed, device_for(device), report)
+    write_atomically(out, format_table([*read.columns, _SOURCE_ROW], made.rows))
+    print(*encoded.readings(), sep="\n", file=sys.stderr)
+    print(f"Wrote {len(made.rows):,} of the {counted(made.asked, 'counterfactual')} asked for to {out}.")
+    between = "" if made.spread is None else f", and {made.spread:.2f} between two of one source"
+    print(f"The mean distance is {made.distance:.2f} from the source{between}.")
+    if unlabelled := len(read.rows) - len(encoded.rows):
+        print(f"Passed over {counted(unlabelled, 'row')} with no '{encoded.target}'.")
+    if made.without:
+        print(f"Found nothing for these, counted from 0: {', '.join(map(str, made.without))}.")
+
+
+def bandit(
+    environment: Annotated[Simulated, typer.Option(help="The paper's two, or one with a hidden cause.")] = "benign",
+    horizon: Annotated[int | None, typer.Option(min=2, max=MOST_ROUNDS, help="Rounds. [default: the paper's]")] = None,
+    runs: Annotated[int, typer.Option(min=1, max=MOST_RUNS, help="To take the mean of.")] = USUAL_RUNS,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    random_ties: Annotated[bool, typer.Option("--random-ties", help="Else the first of equal arms is played.")] = False,
+    seed: Seed = 0,
+) -> None:
+    """Play every bandit in a simulated environment, and print its mean regret."""
+    require_train_extra()
+    from trainer.bandits.contest import run_contest
+    from trainer.bandits.environments import simulated
+    from trainer.evaluation.watch import Watch
+
+    rounds = horizon or HORIZONS[environment]
+    with progress_bars() as report:
+        standing = run_contest(simulated(environment, rounds), rounds, runs, Watch(report), seed, random_ties)
+    means, errors = standing.means(), standing.errors()
+    if as_json:
+        print(json.dumps({"regret": means, "standard_error": errors, "distrusts_from": standing.doubts}))
+        return
+    print(f"Mean regret of {counted(runs, 'run')} after {rounds:,} rounds, ± its standard error:")
+    for name in sorted(means, key=means.__getitem__):
+        doubt = f"   distrusts the causal model from round {standing.doubts[name]:,}" if name in standing.doubts else ""
+        print(f"  {name:<18}{means[name]:>9.1f} ± {errors[name]:.1f}{doubt}")

@@ -1,0 +1,83 @@
+"""``capture-trainer reproduce``: each paper's experiments."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from capture_assistant.errors import TrainingError
+from capture_assistant.jobs.requests import MOST_RUNS, USUAL_RUNS
+from capture_assistant.jobs.terminal import new_program, progress_bars
+from trainer.commands.checks import Device, require_report_folder, require_train_extra
+
+program = new_program("Run a paper's experiments.")
+
+Out = Annotated[Path, typer.Option(help="The folder for the report, its tables and its figures.")]
+
+
+@program.command()
+def recourse(
+    out: Out,
+    data: Annotated[Path | None, typer.Option(help="An import folder. [default: the virtual bench]")] = None,
+    size: Annotated[Literal["small", "paper"], typer.Option(help="small: for two cores. paper: for a GPU.")] = "small",
+    seeds: Annotated[int | None, typer.Option(min=1, help="In place of the size's.")] = None,
+    epochs: Annotated[int | None, typer.Option(min=1, help="In place of the size's.")] = None,
+    device: Device = "auto",
+) -> None:
+    """RecourseNet's Table 3 and Figures 4 to 8, with networks trained from scratch."""
+    require_report_folder(out)
+    require_train_extra()
+    from trainer.reproductions.recourse import experiments
+    from trainer.reproductions.recourse.data import SIZES
+
+    usual = SIZES[size]
+    chosen = replace(usual, seeds=seeds or usual.seeds, epochs=epochs or usual.epochs)
+    with progress_bars() as report:
+        text = experiments.reproduce(out, data, chosen, device, report)
+    _conclude(text, out)
+
+
+@program.command()
+def counterfactuals(
+    out: Out,
+    data: Annotated[Path | None, typer.Option(help="The Adult table, as a CSV file with a header.")] = None,
+    target: Annotated[str | None, typer.Option(help="For another table than Adult: its column of classes.")] = None,
+    seeds: Annotated[int, typer.Option(min=1, help="Each keeps another fifth of the rows.")] = 5,
+    device: Device = "auto",
+) -> None:
+    """Hasan and Talbert's Figures 1 to 5: does proximity or diversity make the better augmentation?"""
+    if data is None:
+        raise TrainingError("No data set ships with the trainer, so name the Adult census table with --data.")
+    require_report_folder(out)
+    require_train_extra()
+    from trainer.parallel import device_for
+    from trainer.reproductions.counterfactuals import reproduce
+
+    with progress_bars() as report:
+        text = reproduce(out, data, target, seeds, device_for(device), report)
+    _conclude(text, out)
+
+
+@program.command()
+def bandits(
+    out: Out,
+    data: Annotated[Path | None, typer.Option(hidden=True)] = None,
+    runs: Annotated[int, typer.Option(min=1, max=MOST_RUNS, help="In each environment.")] = USUAL_RUNS,
+) -> None:
+    """The regret of adaptive causal bandits, in the paper's two environments and a confounded one."""
+    if data:
+        raise TrainingError("The bandits' environments are simulated, so leave out --data.")
+    require_report_folder(out)
+    require_train_extra()
+    from trainer.reproductions.bandits import reproduce
+
+    with progress_bars() as report:
+        text = reproduce(out, runs, report)
+    _conclude(text, out)
+
+
+def _conclude(text: str, out: Path) -> None:
+    print(f"{text}\nWrote {out / 'report.md'}, with its figures and their numbers beside it.")

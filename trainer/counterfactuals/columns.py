@@ -1,0 +1,106 @@
+"""A table's columns, between their text and the generator's numbers."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property
+
+import numpy as np
+
+from capture_assistant.advice.arrays import Flags
+from capture_assistant.model.backbone import Floats
+
+MOST_CATEGORIES = 100
+_MISSING = {"", "?", "-", "–", ".", "na", "n/a", "#n/a", "nan", "null", "none"}  # in a column of numbers
+_MOSTLY = 0.9  # of a column's cells are numbers, for it to be one of numbers
+_MOST_DECIMALS = 12
+
+
+@dataclass(frozen=True)
+class Style:
+    """How a column writes its numbers. A leading zero marks a code, such as 00123."""
+
+    point: str
+    grouping: str = ""
+
+    @cached_property
+    def _pattern(self) -> re.Pattern[str]:
+        grouped = rf"[1-9]\d{{0,2}}(?:[{self.grouping}]\d{{3}})+|" if self.grouping else ""
+        whole, point = rf"(?:{grouped}0|[1-9]\d*)", re.escape(self.point)
+        return re.compile(rf"[+\-−]?(?:{whole}(?:{point}\d*)?|{point}\d+)(?:[eE][+-]?\d{{1,2}})?", re.ASCII)
+
+    def read(self, cell: str) -> Decimal | None:
+        if not self._pattern.fullmatch(cell):
+            return None
+        return Decimal(cell.translate(str.maketrans(self.point + "−", ".-", self.grouping)))
+
+
+_SPACES = " \u00a0\u202f'’"
+_STYLES = (Style("."), Style(".", ","), Style(","), Style(",", "."), Style(".", _SPACES), Style(",", _SPACES))
+
+
+@dataclass(frozen=True)
+class Number:
+    name: str
+    style: Style
+    low: float
+    high: float
+    decimals: int
+
+    @property
+    def step(self) -> float:
+        return float(10.0**-self.decimals / (self.high - self.low))
+
+    def encode(self, cells: Sequence[str]) -> tuple[Floats, Flags]:
+        """Also which cells may change. One that holds no number stays as it is, and is read as the median."""
+        values = np.array([np.nan if (value := self.style.read(cell)) is None else float(value) for cell in cells])
+        known = ~np.isnan(values)
+        return ((np.where(known, values, np.nanmedian(values)) - self.low) / (self.high - self.low))[:, None], known
+
+    def decode(self, encoded: Floats) -> str:
+        value = round(self.low + float(encoded[0]) * (self.high - self.low), self.decimals) + 0.0  # never −0
+        return f"{value:.{self.decimals}f}".replace(".", self.style.point)
+
+    def __str__(self) -> str:
+        return f"numbers from {self.decode(np.zeros(1))} to {self.decode(np.ones(1))}"
+
+
+@dataclass(frozen=True)
+class Category:
+    name: str
+    values: tuple[str, ...]
+
+    def encode(self, cells: Sequence[str]) -> tuple[Floats, Flags]:
+        return (np.array(cells, object)[:, None] == np.array(self.values, object)).astype(float), np.ones(
+            len(cells), bool
+        )
+
+    def decode(self, encoded: Floats) -> str:
+        return self.values[int(encoded.argmax())]
+
+    def __str__(self) -> str:
+        return f"{len(self.values)} categories"
+
+
+def column_of(name: str, cells: Sequence[str], *, is_category: bool = False) -> Number | Category | None:
+    """None for one that tells a model nothing: a single value, or text that is different nearly everywhere."""
+    counts = Counter(cells)
+    given = {cell: count for cell, count in counts.items() if cell.casefold() not in _MISSING}
+    read = {style: {cell: value for cell in given if (value := style.read(cell)) is not None} for style in _STYLES}
+    style = max(_STYLES, key=lambda each: len(read[each]))
+    numbers = read[style]
+    has_codes = any(re.fullmatch(r"0\d+", cell) for cell in given)
+    if (
+        numbers
+        and not (is_category or has_codes)
+        and sum(map(given.__getitem__, numbers)) >= _MOSTLY * sum(given.values())
+    ):
+        low, high = min(numbers.values()), max(numbers.values())
+        decimals = max(max(0, -int(value.normalize().as_tuple().exponent)) for value in numbers.values())
+        return Number(name, style, float(low), float(high), min(decimals, _MOST_DECIMALS)) if low < high else None
+    is_an_id = len(counts) > MOST_CATEGORIES or (len(counts) == len(cells) >= 20)
+    return None if is_an_id or len(counts) < 2 else Category(name, tuple(sorted(counts)))

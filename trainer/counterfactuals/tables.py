@@ -1,0 +1,86 @@
+"""A researcher's table, encoded for the generator, and new rows in the table's own words."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from capture_assistant.advice.arrays import Flags, Indices
+from capture_assistant.errors import TrainingError
+from capture_assistant.model.backbone import Floats
+from capture_assistant.project.tables import Table, column_key
+from capture_assistant.rig import join_words
+from trainer.counterfactuals.columns import MOST_CATEGORIES, Category, Number, column_of
+from trainer.counterfactuals.space import Asked, Space, tensor
+
+
+@dataclass(frozen=True, eq=False)
+class Encoded:
+    table: Table
+    target: str
+    columns: Sequence[Number | Category]  # those that the judge sees; numbers first
+    labels: tuple[str, ...]
+    places: Indices  # in the table, of the rows that have a label
+    targets: Indices
+    rows: Floats
+    free: Flags
+
+    @classmethod
+    def of(
+        cls, table: Table, path: Path, target: str, fixed: Collection[str] = (), categories: Collection[str] = ()
+    ) -> Encoded:
+        target, fixed = column_called(target, table, path), [column_called(name, table, path) for name in fixed]
+        categories = [column_called(name, table, path) for name in categories]
+        places = [place for place, row in enumerate(table.rows) if row.cells[target]]
+        cells = {name: [table.rows[place].cells[name] for place in places] for name in table.columns}
+        labels, targets = np.unique(np.array(cells[target], object), return_inverse=True)
+        if not 2 <= len(labels) <= MOST_CATEGORIES:
+            raise TrainingError(
+                f"The target must have 2 to {MOST_CATEGORIES} classes, but '{target}' in {path} has {len(labels):,}."
+            )
+        found = (column_of(name, cells[name], is_category=name in categories) for name in cells if name != target)
+        columns = sorted(filter(None, found), key=lambda each: isinstance(each, Category))
+        if not any(each.name not in fixed for each in columns):
+            raise TrainingError(f"{path} has no column of numbers or categories that may change.")
+        parts = [(each, *each.encode(cells[each.name])) for each in columns]
+        rows = np.hstack([values for _, values, _ in parts]).astype(np.float32)
+        free = np.hstack([np.broadcast_to(may[:, None] & (c.name not in fixed), v.shape) for c, v, may in parts])
+        return cls(table, target, columns, tuple(labels), np.array(places), targets, rows, free)
+
+    def space(self, device: torch.device, among: Indices | None = None) -> Space:
+        steps = [each.step for each in self.columns if isinstance(each, Number)]
+        groups = [len(each.values) for each in self.columns if isinstance(each, Category)]
+        return Space.of(self.rows if among is None else self.rows[among], steps, groups, device)
+
+    def asking(self, sources: Indices, wanted: torch.Tensor) -> Asked:
+        return Asked(
+            tensor(self.rows[sources], wanted.device), wanted, torch.tensor(self.free[sources]).to(wanted.device)
+        )
+
+    def decode(self, row: Floats, source: int, label: int) -> list[str]:
+        """A cell that has not changed keeps its very text."""
+        cells, start = self.table.rows[self.places[source]].cells | {self.target: self.labels[label]}, 0
+        changed = row != self.rows[source]
+        for column in self.columns:
+            end = start + (len(column.values) if isinstance(column, Category) else 1)
+            if changed[start:end].any():
+                cells[column.name] = column.decode(row[start:end])
+            start = end
+        return [cells[name] for name in self.table.columns]
+
+    def readings(self) -> list[str]:
+        """How each column was understood, for the user to check."""
+        read = {each.name: str(each) for each in self.columns} | {
+            self.target: f"the target, {len(self.labels)} classes"
+        }
+        return [f"{name}: {read.get(name, 'copied, and not used')}" for name in self.table.columns]
+
+
+def column_called(name: str, table: Table, path: Path) -> str:
+    if (found := next((each for each in table.columns if column_key(each) == column_key(name)), None)) is None:
+        raise TrainingError(f"{path} has no column called '{name}'; its columns are {join_words(table.columns)}.")
+    return found

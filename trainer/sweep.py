@@ -1,0 +1,126 @@
+"""The paper's experiment on a project's own features: held-out accuracy against proximity and against diversity."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from capture_assistant.jobs.charts import Lines, Series
+from capture_assistant.jobs.events import Illustrated, Illustration
+from capture_assistant.jobs.requests import Augmenting
+from capture_assistant.model.backbone import Floats
+from capture_assistant.model.engine import open_engine
+from capture_assistant.project.project import Project
+from trainer.counterfactuals.features import Maker, Synthetic
+from trainer.counterfactuals.generator import Weights
+from trainer.data.dataset import Dataset
+from trainer.data.duplicates import with_twins
+from trainer.data.features import features_of
+from trainer.data.simulating import with_simulated_settings
+from trainer.evaluation.resampling import Resampler
+from trainer.evaluation.watch import Watch
+from trainer.parallel import one_thread_per_fit, one_torch_thread
+from trainer.pipeline import backbone_for
+from trainer.recourse.augmentation import maker_for
+from trainer.recourse.classifier_search import ClassifierSearch, Design
+
+_SWEPT = {"proximity": (0.0, 0.5, 1.0, 2.0, 4.0), "diversity": (0.0, 1.0, 2.0, 4.0, 8.0)}
+_NONE, _OF_SETTINGS = "No augmentation", "Of the setting"
+_RIVALS: dict[str, Callable[[Maker], Synthetic]] = {
+    _OF_SETTINGS: Maker.of_settings,
+    "Random": Maker.at_random,
+    "SMOTE": Maker.by_smote,
+}
+_EXAMPLES, _NEAREST = 4, 3
+
+Scores = dict[str | Weights, Floats]  # for each held-out capture; their mean is the accuracy
+
+
+def sweep(request: Augmenting, watch: Watch) -> str:
+    """Shows the plots as they grow, and returns the finding. The test set plays no part."""
+    options = request.options.model_copy(update={"moved_share": 0.0})
+    with Project(request.project) as project:
+        everything = Dataset.of_project(project)
+    dataset = with_twins(everything, project.folder, watch.report).training_and_test()[0]
+    dataset.require_trainable()
+    dataset = with_simulated_settings(dataset, options)
+    with one_thread_per_fit():
+        backbone = backbone_for(project.folder, dataset, options, watch)
+        engine = open_engine(backbone, options.device)
+        features = features_of(dataset.examples, backbone, engine, project.folder, watch.report)
+        with one_torch_thread():
+            search = ClassifierSearch.of(dataset, features.values, options)
+            return _sweep(search, search.usual(backbone.spec), watch)
+
+
+def _sweep(search: ClassifierSearch, design: Design, watch: Watch) -> str:
+    options, dataset = search.options, search.dataset
+    columns, own = design.columns, Weights(options.proximity, options.diversity)
+    makers, resampler = [maker_for(search, columns, fold.training) for fold in search.folds], Resampler(dataset.groups)
+    counts = np.bincount(dataset.targets)
+    worth = (counts.mean() / counts)[dataset.targets] if options.fill_rare else 1.0
+    watch.report(Illustrated(_illustrations(makers[0], own)))
+    swept = {replace(own, **{name: value}): None for name, values in _SWEPT.items() for value in values}
+    makes = _RIVALS | {each: partial(Maker.of_labels, weights=each) for each in swept}
+    scores: Scores = {}
+    for key in watch.until_stopped("Sweeping", [_NONE, *makes]):
+        extras = None if key == _NONE else [makes[key](maker) for maker in makers]
+        if extras is None or any(len(each.targets) for each in extras):
+            # To fill up a rare label is to have it guessed more often, so here the prior is left as the rows make it.
+            logits = search.cross_fit(design, extras, keep_prior=not options.fill_rare).logits
+            scores[key] = worth * (logits.argmax(axis=1) == dataset.targets)
+            for name in _SWEPT:
+                watch.show(_chart(name, own, scores, resampler, options.fill_rare))
+    return _finding(scores, resampler)
+
+
+def _chart(name: str, own: Weights, scores: Scores, resampler: Resampler, balanced: bool) -> Lines:
+    values, other = _SWEPT[name], next(each for each in _SWEPT if each != name)
+    points = {"Of the label": {x: scores[w] for x in values if (w := replace(own, **{name: x})) in scores}}
+    points |= {key: dict.fromkeys(values, each) for key, each in scores.items() if isinstance(key, str)}
+    series = []
+    for title, by_x in points.items():
+        y, low, high = np.reshape([resampler.percent(each) for each in by_x.values()], (-1, 3)).T.tolist()
+        series.append(Series(name=title, x=list(by_x), y=y, low=low, high=high))
+    return Lines(
+        key=name,
+        title=f"Counterfactuals by {name}",
+        x_label=f"Weight of {name}",
+        y_label=f"{'Balanced accuracy' if balanced else 'Accuracy'} of one shot (%)",
+        series=series,
+        note=f"At {other} {getattr(own, other):g}. Held out, with 95% intervals over specimens.",
+    )
+
+
+def _finding(scores: Scores, resampler: Resampler) -> str:
+    rivals = {key: each for key, each in scores.items() if key != _NONE}
+    if not rivals:
+        return "Stopped before any augmentation was tried."
+    best = max(rivals, key=lambda key: rivals[key].mean())
+    lead, low, high = resampler.percent(rivals[best] - scores[_NONE])
+    name = f"“{best}”" if isinstance(best, str) else f"proximity {best.proximity:g} with diversity {best.diversity:g}"
+    verdict = "Augmentation may help" if low > 0 else "No augmentation clearly helps"
+    return (
+        f"{verdict}: the best of {len(rivals)}, {name}, changes accuracy by {lead:+.1f} points "
+        f"(95% interval {low:+.1f} to {high:+.1f})."
+    )
+
+
+def _illustrations(maker: Maker, weights: Weights) -> tuple[Illustration, ...]:
+    dataset, shown = maker.dataset, []
+    for made in (maker.of_labels(weights), maker.of_settings()):
+        for index in np.unique(np.linspace(0, len(made.targets) - 1, min(_EXAMPLES, len(made.targets))).astype(int)):
+            source = int(made.sources[index])
+            others = maker.rows[dataset.specimens[maker.rows] != dataset.specimens[source]]
+            distances = np.linalg.norm(maker.features[others] - made.features[index], axis=1)
+            captures = [dataset.examples[row] for row in (source, *others[np.argsort(distances)[:_NEAREST]])]
+            change = (
+                f"if it were {dataset.labels[made.targets[index]]}"
+                if made.settings is None
+                else f"under {dataset.examples[int(made.settings[index])].setting.short()}"
+            )
+            shown.append(Illustration(change, tuple((each.id, each.looks) for each in captures)))
+    return tuple(shown)
