@@ -82,7 +82,7 @@ def trained(tmp_path_factory, bench_folder):
 
     folder = tmp_path_factory.mktemp("trained") / "project"
     import_folder(folder, bench_folder)
-    return folder, train(folder, Options(backbone="tiny", device="cpu"), Watch())[0]
+    return folder, train(folder, Options(backbone="tiny", device="cpu", augment="off"), Watch())[0]
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from capture_assistant.errors import ProjectError
 from capture_assistant.files import digest
 from capture_assistant.jobs.runs import RunStore
 from capture_assistant.model.file import write_model
-from capture_assistant.project import browsing
+from capture_assistant.project import browsing, site
 from capture_assistant.project.project import Project
 from capture_assistant.setup import Binding, SerialLine
 from tests.helpers import ROOT, query, snapshot
@@ -72,3 +72,19 @@ def test_version_2_of_the_project(tmp_path):
         "off": Binding(camera="camera:Side", lines=(SerialLine(port="COM3", text="OFF", baud=19200),), seconds=1),
     }
     assert (tmp_path / setup.photos["light"]["side"]).is_file()
+
+
+def test_version_3_of_the_project_and_the_model(tmp_path):
+    """Recordings, a graded shot, and a small Whisper with mixing tables."""
+    shutil.unpack_archive(ROOT / "tests/fixtures/project-3.zip", tmp_path)
+    runs, (stored,) = RunStore(tmp_path), query(tmp_path, "SELECT * FROM verdicts")
+    assert runs.all()[0].options.augment == "on"
+    assert all(each.setting and each.grade is not None for each in runs.predictions(runs.all()[0].id))
+    with Project(tmp_path) as project:
+        shot, advisor = project.catalogue.captures()[-1], Advisor(project.models.load(stored["model_id"]), "cpu")
+        assert (project.catalogue.setup().media, site.is_learning(project.catalogue)) == ("sound", False)
+        (judged,) = site.recent_shots(project.catalogue, advisor.model_id)
+    case = advisor.new_case()
+    verdict = case.add(project.path_of(shot.file), shot.setting)
+    assert verdict.probabilities == pytest.approx(json.loads(stored["probabilities"]), abs=1e-3)
+    assert case.last_grade() == judged.grade

@@ -23,6 +23,7 @@ Stored = TypeVar("Stored")
 # In a model's choices. A kind of counterfactual is named there if it was trained on, with whether validation agreed.
 KINDS = ("setting", "label")
 AUGMENTED, AUGMENTED_GAIN = "counterfactuals of the ", "counterfactuals' gain"
+TOO_FEW_TO_AUGMENT = "too few for counterfactuals"
 
 
 class Run(Plain):
@@ -71,6 +72,9 @@ def caveats(training: Provenance | None) -> list[str]:
         ),
         f"The model listens to the loudest {training.choices.get('seconds', 0):g} s of a recording.": (
             "seconds" in training.choices
+        ),
+        "Counterfactuals were not tried: too few specimens or subjects to tell if they help.": (
+            TOO_FEW_TO_AUGMENT in training.choices
         ),
         "The model ignores colour.": bool(training.choices.get("grey")),
     }

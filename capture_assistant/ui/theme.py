@@ -106,9 +106,10 @@ class Theme:
             QProgressBar::chunk {{ background: {c.accent.fill}; }}
             QTabWidget::pane {{ background: {c.panel}; border-radius: {px(10)}px; }}
             QTabBar::tab {{
-                color: {c.muted}; padding: {px(5)}px {px(11)}px; border-bottom: {px(3)}px solid transparent;
+                color: {c.muted}; padding: {px(5)}px {px(8)}px; border-bottom: {px(3)}px solid transparent;
             }}
             QTabBar::tab:selected {{ color: {c.text}; border-color: {c.accent.fill}; }}
+            QTabBar#pages::tab {{ padding: {px(5)}px {px(11)}px; }}
             QTabBar#pages {{ font-size: {px(15)}px; font-weight: bold; }}
             QTreeWidget, Grid, QGraphicsView, QTabWidget QScrollArea {{ background: {c.panel}; border: none; }}
             QTreeWidget::item {{ padding-right: {px(12)}px; }}

@@ -18,7 +18,7 @@ from trainer import job, pipeline
 
 
 def request_for(project):
-    return Training(project=project, options=Options(backbone="tiny", device="cpu", seed=1))
+    return Training(project=project, options=Options(backbone="tiny", device="cpu", seed=1, augment="off"))
 
 
 def training(project):

@@ -73,7 +73,7 @@ def test_a_test_set_lasts_is_never_trained_on_and_settles_a_comparison(project):
 def test_a_cancelled_run_changes_nothing_and_the_last_run_is_shown_again(project):
     before = snapshot(project)
     with closing(Lab(project)) as lab:
-        lab.train(Options(backbone="tiny", seed=1))
+        lab.train(Options(backbone="tiny", seed=1, augment="off"))
         lab.cancel()
         assert idle(lab).message == "Cancelled."
         assert wait_until(lambda: lab.state.shown_run) == lab.state.runs[0].id

@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from capture_assistant import Advisor
 from capture_assistant.advice.failures import Outcome, failures_in
 from capture_assistant.advice.grades import Grade
 from capture_assistant.advice.policy import Steering
@@ -89,6 +90,12 @@ def test_a_late_label_replaces_acceptance_and_an_undone_shot_does_not_count(site
     assert len(flow.site.status.outcomes) == len(query(site_project.folder, "SELECT * FROM captures")) - 1
 
 
+def test_a_model_from_before_grades_still_learns_of_an_unusable_lamp(site_project, demo_model):
+    older = replace(demo_model, heads={k: v for k, v in demo_model.heads.items() if not k.startswith("usual.")})
+    shift = Shift.start(site_project, Advisor(older, "cpu"), broken="top", in_a_box=True).play(12)
+    assert blamed(shift.flow) == [{"lighting": "top"}]
+
+
 def test_a_clinics_build_leaves_it_off_until_asked(site_project, advisor, monkeypatch):
     monkeypatch.setattr(sys, "frozen", True, raising=False)
     flow = Workflow(site_project)
@@ -110,7 +117,7 @@ def test_steering_changes_the_retake_and_nothing_else(advisor):
 
 
 def test_labels_alone_turn_it_from_a_setting_whose_shots_look_fine(advisor):
-    outcomes = history(400, lambda *_: False, lambda setting: setting != SETTINGS[3])
+    outcomes = history(900, lambda *_: False, lambda setting: setting != SETTINGS[3])
     shifts = steering_for(advisor.policy, outcomes, [], np.random.default_rng(0)).shifts
     assert shifts[3] < -0.15
     assert np.abs(np.delete(shifts, 3)).max() < 0.05

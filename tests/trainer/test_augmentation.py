@@ -6,7 +6,7 @@ import torch
 
 from capture_assistant.errors import TrainingError
 from capture_assistant.jobs.options import Options
-from capture_assistant.jobs.runs import _about_augmentation
+from capture_assistant.jobs.runs import TOO_FEW_TO_AUGMENT, _about_augmentation, caveats
 from capture_assistant.rig import Axis, Rig
 from trainer.counterfactuals.features import Maker
 from trainer.counterfactuals.generator import Weights
@@ -105,12 +105,20 @@ def test_it_is_left_out_where_it_does_not_help_unless_it_is_forced():
     assert not np.allclose(forced.fitted.logits, plain.logits)
     assert "kept as asked" in _about_augmentation(forced.choices)[0]
     assert chosen(dataset, features, augment="off")[1].choices == {}
+    assert chosen(*problem(specimens=12))[1].choices == {TOO_FEW_TO_AUGMENT: 1}
 
 
 def test_it_is_kept_where_it_helps():
     plain, classified = chosen(*problem(specimens=60, shift=6))
     assert classified.fitted is not plain
     assert "of the setting helped" in _about_augmentation(classified.choices)[0]
+
+
+@pytest.mark.slow
+def test_an_augmented_run_is_repeatable_and_says_what_it_did(project):
+    (first, run), (second, _) = (train(project, Options(backbone="tiny", augment="on"), Watch()) for _ in range(2))
+    assert first.id == second.id
+    assert any("kept" in sentence for sentence in caveats(run.training))
 
 
 def test_a_recipe_without_fixed_features_refuses_to_be_forced(project):

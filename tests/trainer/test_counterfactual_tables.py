@@ -123,6 +123,14 @@ def test_numbers_are_read_and_written_as_the_table_spells_them(cells, low, high,
     assert (type(column), column.low, column.high, column.decode(np.ones(1))) == (Number, low, high, written)
 
 
+def test_a_decimal_comma_elsewhere_makes_points_thousands(tmp_path):
+    (tmp_path / "table.csv").write_text("pay;hours;y\n3.174;7,5;a\n950;8;b\n")
+    assert [(each.low, each.high) for each in encode(tmp_path / "table.csv", "y").columns] == [(950, 3174), (7.5, 8)]
+    (tmp_path / "table.csv").write_text("pay;hours;y\n")
+    with pytest.raises(TrainingError, match="has 0"):
+        encode(tmp_path / "table.csv", "y")
+
+
 def test_codes_are_categories_and_ids_are_left_alone():
     assert column_of("zip", ["00123", "10456", "10456"]) == Category("zip", ("00123", "10456"))
     assert column_of("ward", ["1", "2"], is_category=True) == Category("ward", ("1", "2"))

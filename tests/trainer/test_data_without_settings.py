@@ -29,7 +29,7 @@ from trainer.data.simulating import with_simulated_settings
 from trainer.evaluation.watch import Watch
 from trainer.pipeline import train
 
-TINY = {"backbone": "tiny", "device": "cpu"}
+TINY = {"backbone": "tiny", "device": "cpu", "augment": "off"}
 WELL_LIT = {"zoom": "normal", "lighting": "top", "angle": "flat"}
 BENCH_LOOKS = {"zoom": {"far": "far", "normal": "unchanged"}, "lighting": {"top": "unchanged", "room": "dim"}}
 

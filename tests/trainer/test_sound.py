@@ -21,7 +21,7 @@ from tests.helpers import CLEAR, ROOT, query, read_rows, run, spoken_word, write
 from trainer.evaluation.watch import Watch
 from trainer.pipeline import train
 
-TINY = Options(backbone="tiny", device="cpu")
+TINY = Options(backbone="tiny", device="cpu", augment="off")
 
 
 def trained_on(folder, tmp_path, options=TINY):

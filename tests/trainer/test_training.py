@@ -20,7 +20,7 @@ from trainer.pipeline import train
 
 
 def train_tiny(folder, **options):
-    return train(folder, Options(backbone="tiny", device="cpu", **options), Watch())[0]
+    return train(folder, Options(backbone="tiny", device="cpu", **{"augment": "off", **options}), Watch())[0]
 
 
 def project_from(source, rows, tmp_path):

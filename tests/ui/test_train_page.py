@@ -124,7 +124,7 @@ def test_the_dialogs_choices_reach_the_options(qtbot, open_window, project):
     dialog.accept()
     page.new_run.max_error.setValue(10)
     expected = {"max_error": 0.1, "label_limits": {"cracked": 0.02}, "always_review": ("stained",)}
-    assert page.new_run.options() == Options(backbone="tiny", device="cpu", **expected)
+    assert page.new_run.options() == Options(backbone="tiny", device="cpu", augment="off", **expected)
 
 
 def test_a_recipe_and_the_looks_of_a_real_rig_can_be_chosen(qtbot, open_window, project, tmp_path):
@@ -141,7 +141,7 @@ def test_a_recipe_and_the_looks_of_a_real_rig_can_be_chosen(qtbot, open_window, 
     mapping.looks["lighting", "room"].setCurrentText("dimmer")
     mapping.accept()
     expected = {"recipe": "scratch", "looks": {"lighting": {"room": "dim"}}}
-    assert page.new_run.options() == Options(backbone="tiny", device="cpu", **expected)
+    assert page.new_run.options() == Options(backbone="tiny", device="cpu", augment="off", **expected)
 
 
 @pytest.mark.skipif(os.name == "nt", reason="probes with a signal")

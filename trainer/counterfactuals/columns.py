@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
@@ -86,12 +86,19 @@ class Category:
         return f"{len(self.values)} categories"
 
 
-def column_of(name: str, cells: Sequence[str], *, is_category: bool = False) -> Number | Category | None:
+def has_decimal_commas(cells: Iterable[str]) -> bool:
+    """Whether some cell can only be read so. That settles what 1.234 means in the same table."""
+    return any("," in cell and _STYLES[2].read(cell) and not _STYLES[1].read(cell) for cell in set(cells))
+
+
+def column_of(
+    name: str, cells: Sequence[str], *, is_category: bool = False, point: str = "."
+) -> Number | Category | None:
     """None for one that tells a model nothing: a single value, or text that is different nearly everywhere."""
     counts = Counter(cells)
     given = {cell: count for cell, count in counts.items() if cell.casefold() not in _MISSING}
     read = {style: {cell: value for cell in given if (value := style.read(cell)) is not None} for style in _STYLES}
-    style = max(_STYLES, key=lambda each: len(read[each]))
+    style = max(_STYLES, key=lambda each: (len(read[each]), each.point == point))
     numbers = read[style]
     has_codes = any(re.fullmatch(r"0\d+", cell) for cell in given)
     if (

@@ -14,7 +14,7 @@ from capture_assistant.errors import TrainingError
 from capture_assistant.model.backbone import Floats
 from capture_assistant.project.tables import Table, column_key
 from capture_assistant.rig import join_words
-from trainer.counterfactuals.columns import MOST_CATEGORIES, Category, Number, column_of
+from trainer.counterfactuals.columns import MOST_CATEGORIES, Category, Number, column_of, has_decimal_commas
 from trainer.counterfactuals.space import Asked, Space, tensor
 
 
@@ -42,7 +42,12 @@ class Encoded:
             raise TrainingError(
                 f"The target must have 2 to {MOST_CATEGORIES} classes, but '{target}' in {path} has {len(labels):,}."
             )
-        found = (column_of(name, cells[name], is_category=name in categories) for name in cells if name != target)
+        point = "," if any(has_decimal_commas(cells[name]) for name in cells if name not in categories) else "."
+        found = (
+            column_of(name, cells[name], is_category=name in categories, point=point)
+            for name in cells
+            if name != target
+        )
         columns = sorted(filter(None, found), key=lambda each: isinstance(each, Category))
         if not any(each.name not in fixed for each in columns):
             raise TrainingError(f"{path} has no column of numbers or categories that may change.")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from capture_assistant.advice.arrays import Indices, Linear
-from capture_assistant.jobs.runs import AUGMENTED, AUGMENTED_GAIN, KINDS
+from capture_assistant.jobs.runs import AUGMENTED, AUGMENTED_GAIN, KINDS, TOO_FEW_TO_AUGMENT
 from trainer.counterfactuals.features import Maker, Synthetic
 from trainer.counterfactuals.generator import Weights
 from trainer.evaluation.choice import can_choose, choose
@@ -34,7 +34,9 @@ def maker_for(search: ClassifierSearch, columns: int, rows: Indices) -> Maker:
 
 def with_augmentation(search: ClassifierSearch, plain: Fitted, watch: Watch) -> Classified:
     options, design, everything = search.options, plain.design, np.arange(len(search.dataset))
-    may_try = options.augment == "auto" and options.policy != "paper" and can_choose(search.dataset.groups)
+    may_try = options.augment == "auto" and options.policy != "paper"
+    if may_try and not can_choose(search.dataset.groups):
+        return Classified(plain, search.fit(design, everything), {TOO_FEW_TO_AUGMENT: 1.0})
     rivals: dict[str, Fitted] = {}
     for kind in watch.until_stopped(_STAGE, KINDS) if may_try or options.augment == "on" else ():
         extras = [_made(search, kind, design.columns, fold.training) for fold in search.folds]
