@@ -62,6 +62,7 @@ def _sweep(search: ClassifierSearch, design: Design, watch: Watch) -> str:
     makers, resampler = [maker_for(search, columns, fold.training) for fold in search.folds], Resampler(dataset.groups)
     counts = np.bincount(dataset.targets)
     worth = (counts.mean() / counts)[dataset.targets] if options.fill_rare else 1.0
+    prior = np.log(counts) if options.fill_rare else 0.0  # or any rival would win by just guessing rare labels more
     watch.report(Illustrated(_illustrations(makers[0], own)))
     swept = {replace(own, **{name: value}): None for name, values in _SWEPT.items() for value in values}
     makes = _RIVALS | {each: partial(Maker.of_labels, weights=each) for each in swept}
@@ -69,8 +70,7 @@ def _sweep(search: ClassifierSearch, design: Design, watch: Watch) -> str:
     for key in watch.until_stopped("Sweeping", [_NONE, *makes]):
         extras = None if key == _NONE else [makes[key](maker) for maker in makers]
         if extras is None or any(len(each.targets) for each in extras):
-            # To fill up a rare label is to have it guessed more often, so here the prior is left as the rows make it.
-            logits = search.cross_fit(design, extras, keep_prior=not options.fill_rare).logits
+            logits = search.cross_fit(design, extras).logits - prior
             scores[key] = worth * (logits.argmax(axis=1) == dataset.targets)
             for name in _SWEPT:
                 watch.show(_chart(name, own, scores, resampler, options.fill_rare))
@@ -102,7 +102,9 @@ def _finding(scores: Scores, resampler: Resampler) -> str:
     best = max(rivals, key=lambda key: rivals[key].mean())
     lead, low, high = resampler.percent(rivals[best] - scores[_NONE])
     name = f"“{best}”" if isinstance(best, str) else f"proximity {best.proximity:g} with diversity {best.diversity:g}"
-    verdict = "Augmentation may help" if low > 0 else "No augmentation clearly helps"
+    verdict = (
+        "Augmentation may help, though picking the best flatters it" if low > 0 else "No augmentation clearly helps"
+    )
     return (
         f"{verdict}: the best of {len(rivals)}, {name}, changes accuracy by {lead:+.1f} points "
         f"(95% interval {low:+.1f} to {high:+.1f})."

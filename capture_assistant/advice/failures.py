@@ -12,12 +12,15 @@ from capture_assistant.advice.grades import Grade
 from capture_assistant.rig import Setting
 
 _ENOUGH = 9.0  # nats of surprise: about four cases in a row, where other settings go on working
+_MOST = 14.0  # counted; however long a failure has lasted, it then fades in about two thirds of a half-life
+# Of the other settings' shots may be poor meanwhile. With more, the fault is likelier the camera's.
+_MOST_ELSEWHERE = {Grade.UNUSABLE: 0.75, Grade.ODD: 0.2}
 _LEAST_CHANCE = 0.05  # of a poor shot; any rig has a hand in the way now and then
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """A shot that the station judged."""
+    """A shot that the station judged. Advice that was declined counts as an unusable one."""
 
     case: str
     setting: Setting
@@ -30,11 +33,13 @@ class Outcome:
 @dataclass(frozen=True)
 class Failure:
     levels: Setting  # the settings that have all of these fail
-    cases: int  # in a row
     unusable: bool  # else the shots merely look odd
 
     def covers(self, setting: Setting) -> bool:
         return _has(setting, self.levels)
+
+
+Streak = list[tuple[Outcome, float]]
 
 
 def failures_in(outcomes: Sequence[Outcome]) -> list[Failure]:
@@ -58,29 +63,38 @@ def _likeliest(outcomes: Sequence[Outcome], worst: Grade) -> Failure | None:
     settings = [setting for setting, number in numbers.items() if setting and poor[places == number][-1]]
     suspects = dict.fromkeys([*(Setting({axis: s[axis]}) for s in settings for axis in s), *settings])
     streaks = {
-        suspect: _streak(outcomes, poor, np.array([_has(each, suspect) for each in numbers])[places])
+        suspect: _streak(outcomes, poor, np.array([_has(each, suspect) for each in numbers])[places], worst)
         for suspect in suspects
     }
-    surprise, shots = max(streaks.values(), key=lambda streak: streak[0], default=(0.0, []))
-    if surprise < _ENOUGH:
+    standing = [streak for streak in streaks.values() if _fresh_surprise(streak) >= _ENOUGH]
+    if not standing:
         return None
+    shots = [shot for shot, _ in max(standing, key=lambda streak: sum(s.weight * nats for s, nats in streak))]
     # Until the shots tell two levels apart, only their combination is blamed.
     shared = {
         axis: level for axis, level in shots[0].setting.items() if all(s.setting.get(axis) == level for s in shots)
     }
-    return Failure(Setting(shared), len(shots), all(each.grade == Grade.UNUSABLE for each in shots))
+    return Failure(Setting(shared), all(each.grade == Grade.UNUSABLE for each in shots))
 
 
-def _streak(outcomes: Sequence[Outcome], poor: Flags, inside: Flags) -> tuple[float, list[Outcome]]:
-    """A suspect's poor shots since its last good one, one for each case, and how surprising they are."""
+def _streak(outcomes: Sequence[Outcome], poor: Flags, inside: Flags, worst: Grade) -> Streak:
+    """A suspect's poor shots since its last good one, each with its surprise. A case surprises only once."""
     start = int(np.flatnonzero(inside & ~poor).max(initial=-1)) + 1
     rows = start + np.flatnonzero(inside[start:])
-    if not len(rows):
-        return 0.0, []
-    meanwhile = poor[rows[0] :][~inside[rows[0] :]]
+    meanwhile = poor[rows[0] :][~inside[rows[0] :]] if len(rows) else poor[:0]
+    if not len(meanwhile) or meanwhile.mean() > _MOST_ELSEWHERE[worst]:
+        return []
     chance = max(_LEAST_CHANCE, (meanwhile.sum() + 0.5) / (len(meanwhile) + 1))
-    shots = list({outcomes[row].case: outcomes[row] for row in rows.tolist()}.values())
-    return sum(-each.weight * float(np.log(max(chance, each.expected))) for each in shots), shots
+    last = {outcomes[row].case: row for row in rows.tolist()}
+    shots = ((outcomes[row], last[outcomes[row].case] == row) for row in rows.tolist())
+    return [(shot, -counts * float(np.log(max(chance, shot.expected)))) for shot, counts in shots]
+
+
+def _fresh_surprise(streak: Streak) -> float:
+    total, room = 0.0, _MOST
+    for shot, nats in reversed(streak):
+        total, room = total + shot.weight * min(nats, room), max(room - nats, 0)
+    return total
 
 
 def _has(setting: Setting, levels: Setting) -> bool:

@@ -209,6 +209,7 @@ class Catalogue:
         model_id: str,
         engine: str,
         grade: int | None = None,
+        declined: Setting | None = None,
     ) -> str:
         """The capture is None for a verdict that no new shot led to, as after declined advice."""
         return self._add(
@@ -225,6 +226,7 @@ class Catalogue:
             instruction=verdict.instruction,
             reason=verdict.reason,
             grade=grade,
+            declined=None if declined is None else json.dumps(dict(declined)),
         )
 
     def choose_for_site(self, choice: SiteChoice) -> None:

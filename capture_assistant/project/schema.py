@@ -76,9 +76,11 @@ ALTER TABLE labels ADD COLUMN case_id TEXT REFERENCES cases;
 ALTER TABLE labels ADD COLUMN withdrawn TEXT;
 """
 
-# From here on a setup may say that the project holds sound. A grade is that of the verdict's own capture.
+# From here on a setup may say that the project holds sound. A verdict has the grade of its own capture, or else the
+# setting that was declined just before it.
 _THIRD = """
 ALTER TABLE verdicts ADD COLUMN grade INTEGER;
+ALTER TABLE verdicts ADD COLUMN declined TEXT;
 
 CREATE TABLE site_choices (
     id TEXT PRIMARY KEY, created TEXT NOT NULL, choice TEXT NOT NULL CHECK (choice IN ('on', 'off', 'reset'))

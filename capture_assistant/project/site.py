@@ -14,15 +14,15 @@ from capture_assistant.rig import Setting
 
 _MOST_SHOTS = 1500  # by then the oldest have all but faded
 _SHOTS = """
-SELECT judged.created, judged.case_id, judged.grade, captures.setting, captures.advice_id, captures.origin,
-    last.status, last.reason, last.label AS guess,
-    (
-        SELECT label FROM labels WHERE specimen_id = captures.specimen_id AND withdrawn IS NULL ORDER BY rowid DESC
-    ) AS label
+SELECT judged.created, judged.case_id, judged.model_id, coalesce(judged.grade, 0) AS grade,
+    coalesce(judged.declined, shot.setting) AS setting, coalesce(judged.declined, shot.advice_id) AS advice,
+    shot.origin, last.status, last.reason, last.label AS guess,
+    (SELECT label FROM labels WHERE specimen_id = shot.specimen_id AND withdrawn IS NULL ORDER BY rowid DESC) AS label
 FROM verdicts AS judged
-CROSS JOIN captures ON captures.id = judged.capture_id
+CROSS JOIN captures AS shot
+    ON shot.id = coalesce(judged.capture_id, (SELECT id FROM captures WHERE case_id = judged.case_id))
 CROSS JOIN verdicts AS last ON last.rowid = (SELECT max(rowid) FROM verdicts WHERE case_id = judged.case_id)
-WHERE judged.grade IS NOT NULL AND judged.model_id = ? AND captures.withdrawn IS NULL
+WHERE coalesce(judged.grade, judged.declined) IS NOT NULL AND shot.withdrawn IS NULL
     AND judged.created > (SELECT coalesce(max(created), '') FROM site_choices WHERE choice = 'reset')
 ORDER BY judged.rowid DESC LIMIT ?
 """
@@ -45,15 +45,19 @@ def is_learning(catalogue: Catalogue) -> bool | None:
 
 
 def recent_shots(catalogue: Catalogue, model_id: str) -> list[JudgedShot]:
-    """Since the last reset, oldest first. A grade is one model's, and simulated shots say nothing of a real rig."""
-    rows, setting_of = catalogue.query(_SHOTS, model_id, _MOST_SHOTS), cache(lambda text: Setting(json.loads(text)))
+    """Since the last reset, oldest first. Declined advice counts as an unusable shot.
+
+    A lamp stays broken for the next model, but the old one's rewards do not count. Nor do simulated and real shots mix.
+    """
+    rows, setting_of = catalogue.query(_SHOTS, _MOST_SHOTS), cache(lambda text: Setting(json.loads(text)))
     shots = []
     for row in reversed(rows):
         is_open = row["status"] == "retake" or row["reason"] == ALWAYS_REVIEWED
         went_well = row["label"] == row["guess"] if row["label"] else None if is_open else row["status"] == "accept"
+        went_well = went_well if row["model_id"] == model_id else None
         if row["origin"] == rows[0]["origin"]:
             taken, setting = datetime.fromisoformat(row["created"]), setting_of(row["setting"])
             shots.append(
-                JudgedShot(taken, row["case_id"], setting, Grade(row["grade"]), bool(row["advice_id"]), went_well)
+                JudgedShot(taken, row["case_id"], setting, Grade(row["grade"]), bool(row["advice"]), went_well)
             )
     return shots

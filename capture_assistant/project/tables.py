@@ -15,7 +15,7 @@ from pathlib import Path
 from capture_assistant.errors import ProjectError, cause
 
 _FORMULA = re.compile(r"'*[=+\-@]")
-_NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?")
+_NUMBER = re.compile(r"[+-][\d.,]*([eE][+-]?\d+)?%?")  # or a lone sign, which no spreadsheet runs either
 _MOST_TITLE_ROWS = 20
 _GZIP = b"\x1f\x8b"
 _MOST_UNPACKED = 500_000_000  # bytes

@@ -38,7 +38,9 @@ class SiteLearning:
         chosen = site.is_learning(self._catalogue)
         is_on = not is_clinic_build() if chosen is None else chosen
         outcomes = _outcomes(site.recent_shots(self._catalogue, advisor.model_id), advisor.policy) if advisor else ()
-        self.status = SiteStatus(is_on, outcomes, tuple(failures_in(outcomes)) if is_on else ())
+        reachable = advisor.policy.rig.settings if advisor and is_on else ()
+        failures = (each for each in failures_in(outcomes) if any(map(each.covers, reachable)))
+        self.status = SiteStatus(is_on, outcomes, tuple(failures))
 
     def new_case(self, advisor: Advisor) -> Case:
         self.read(advisor)

@@ -11,6 +11,7 @@ from capture_assistant.errors import ProjectError
 from capture_assistant.media.contents import Content, encode
 from capture_assistant.project.project import Project
 from capture_assistant.project.records import CaseDetails, Provenance, Specimen
+from capture_assistant.rig import Setting
 
 COLLECTED, OVERRULED = "collected", "overruled"  # a label's source
 
@@ -51,6 +52,11 @@ class CaseRecord:
             if withdrawn_capture:
                 self._catalogue.withdraw_capture(withdrawn_capture)
             return self._add_verdict(self.id, None, judged)
+
+    def add_decline(self, judged: tuple[Verdict, Advisor] | None, declined: Setting) -> str | None:
+        assert self.id
+        with self._catalogue.transaction():
+            return self._add_verdict(self.id, None, judged, declined=declined)
 
     def add_label(self, label: str, source: str, operator: str | None) -> str:
         with self._catalogue.transaction():
@@ -99,12 +105,19 @@ class CaseRecord:
         self._catalogue.describe_case(case_id, details.note, details.consent)
 
     def _add_verdict(
-        self, case_id: str, capture_id: str | None, judged: tuple[Verdict, Advisor] | None, grade: int | None = None
+        self,
+        case_id: str,
+        capture_id: str | None,
+        judged: tuple[Verdict, Advisor] | None,
+        grade: int | None = None,
+        declined: Setting | None = None,
     ) -> str | None:
         if judged is None:
             return None
         verdict, advisor = judged
-        return self._catalogue.add_verdict(case_id, capture_id, verdict, advisor.model_id, advisor.engine, grade)
+        return self._catalogue.add_verdict(
+            case_id, capture_id, verdict, advisor.model_id, advisor.engine, grade, declined
+        )
 
 
 def _require_same_subject(specimen: Specimen, subject: str | None) -> None:

@@ -13,7 +13,7 @@ from capture_assistant.jobs.charts import Lines, Series
 from capture_assistant.rig import Rig, counted, join_words, plain
 from capture_assistant.station.learning import SiteStatus
 
-COLUMNS = ("Level", "Shots", "Unusable", "Unlike training", "Retakes", "Went well", "Now")
+COLUMNS = ("Level", "Shots", "Unusable or declined", "Unlike training", "Retakes", "Went well", "Now")
 _WINDOW = 20  # retakes in each point of the plot
 
 
@@ -62,8 +62,8 @@ def _rewards(outcomes: Sequence[Outcome]) -> list[bool]:
 
 def _about(failure: Failure) -> str:
     name = join_words([_named(*pair) for pair in failure.levels.items()])
-    shots = "unusable" if failure.unusable else "unlike those in training"
-    return f"Check {name}: it has stopped working, and its shots are {shots}."
+    sign = "gives no usable shot" if failure.unusable else "looks unlike it did in training"
+    return f"Check {name}: it has stopped working, and {sign}."
 
 
 def _named(axis: str, level: str) -> str:

@@ -164,7 +164,7 @@ class Workflow:
             return
         verdict = self._case.decline() if self._case else None
         try:
-            verdict_id = self.record.add_verdict(self._judged(verdict)) if verdict else None
+            verdict_id = self.record.add_decline(self._judged(verdict), before.wanted) if verdict else None
         except BaseException:
             if self._case:
                 self._case.undo()

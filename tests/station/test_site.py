@@ -10,6 +10,7 @@ from capture_assistant.advice.grades import Grade
 from capture_assistant.advice.policy import Steering
 from capture_assistant.advice.site import steering_for
 from capture_assistant.devices import tablets
+from capture_assistant.model.file import Model
 from capture_assistant.project import site
 from capture_assistant.project.project import Project
 from capture_assistant.station import learning, site_wording
@@ -96,6 +97,30 @@ def test_a_model_from_before_grades_still_learns_of_an_unusable_lamp(site_projec
     assert blamed(shift.flow) == [{"lighting": "top"}]
 
 
+def test_a_lamp_that_is_always_declined_is_dropped_for_the_next_model_too(site_project, advisor, demo_model):
+    shift = Shift.start(site_project, advisor)
+    for number in range(10):
+        while not shift.flow.decided:
+            is_out = shift.flow.scene.setting["lighting"] == "top"
+            shift.flow.decline() if is_out else shift.shoot(tablets.Tablet("sound", number))
+        shift.flow.next_specimen()
+    assert blamed(shift.flow) == [{"lighting": "top"}]
+    manifest = demo_model.manifest.model_copy(update={"labels": ("a", "b", "c", "d")})
+    shift.flow.use(Advisor(Model.assemble(manifest, demo_model.backbone, demo_model.heads, demo_model.check), "cpu"))
+    assert blamed(shift.flow) == [{"lighting": "top"}]
+
+
+def test_a_long_failure_fades_as_soon_as_a_short_one():
+    outcomes = history(900, lambda setting, _: setting["lighting"] == "top")
+    assert failures_in([replace(each, weight=0.7) for each in outcomes])
+    assert not failures_in([replace(each, weight=0.6) for each in outcomes])
+
+
+def test_odd_first_shots_alone_may_be_the_cameras_fault():
+    assert not failures_in([Outcome(str(case), SETTINGS[0], Grade.ODD, 1.0, 0.01, None) for case in range(50)])
+    assert not failures_in(history(300, lambda setting, _: setting["lighting"] != "top"))
+
+
 def test_a_clinics_build_leaves_it_off_until_asked(site_project, advisor, monkeypatch):
     monkeypatch.setattr(sys, "frozen", True, raising=False)
     flow = Workflow(site_project)
@@ -134,7 +159,10 @@ def test_labels_alone_turn_it_from_a_setting_whose_shots_look_fine(advisor):
     ids=["two lamps", "one setting", "everything", "at random"],
 )
 def test_only_what_fails_is_blamed(is_poor, expected):
-    assert sorted((dict(each.levels) for each in failures_in(history(300, is_poor))), key=str) == expected
+    assert (
+        sorted((dict(each.levels) for each in failures_in(history(300, is_poor, grade=Grade.UNUSABLE))), key=str)
+        == expected
+    )
 
 
 def test_one_case_with_a_hand_in_the_way_blames_nothing():

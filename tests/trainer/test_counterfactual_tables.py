@@ -92,7 +92,7 @@ def test_rare_classes_are_filled_up(table):
     added = [encoded.labels.index(row[-2]) for row in made_from(encoded, fill_rare=True).rows]
     before, after = np.bincount(encoded.targets), np.bincount(np.r_[encoded.targets, added])
     assert before.min() < 0.3 * before.max()
-    assert after.min() > 0.9 * after.max()
+    assert after.tolist() == [before.max()] * 3
 
 
 def test_the_baselines_give_the_wanted_labels(table):
@@ -114,6 +114,9 @@ def test_the_baselines_give_the_wanted_labels(table):
         (["1.5", "-2", "NA", "1e1"], -2, 10, "10.0"),
         (["1,5", "0,25", "3"], 0.25, 3, "3,00"),
         (["1,200", "950", "12,000.5"], 950, 12_000.5, "12000.5"),
+        (["$49.50", "$1,200"], 49.5, 1200, "$1200.0"),
+        (["5 %", "-2,5 %"], -2.5, 5, "5,0 %"),
+        (["1e-15", "3e-15"], 1e-15, 3e-15, "0.000000000000003"),
         (["1.200,5", "950"], 950, 1200.5, "1200,5"),
         (["1\u00a0200", "950"], 950, 1200, "1200"),
     ],
@@ -135,6 +138,9 @@ def test_codes_are_categories_and_ids_are_left_alone():
     assert column_of("zip", ["00123", "10456", "10456"]) == Category("zip", ("00123", "10456"))
     assert column_of("ward", ["1", "2"], is_category=True) == Category("ward", ("1", "2"))
     assert column_of("name", [f"p{number}" for number in range(30)]) is None
+    assert column_of("row", [str(number) for number in range(30)]) is None
+    assert column_of("barcode", [str(10**18 + number) for number in (1, 5, 5)]) is None
+    assert column_of("ward", ["a", "", "b"]).encode(["a", ""])[1].tolist() == [True, False]
 
 
 def test_the_command_names_the_rows_for_which_it_found_nothing(tmp_path):
@@ -142,6 +148,7 @@ def test_the_command_names_the_rows_for_which_it_found_nothing(tmp_path):
     packed = tmp_path / "table.csv.gz"
     packed.write_bytes(gzip.compress(write(tmp_path / "table.csv", rows).read_bytes()))
     done = run("trainer", "augment", packed, "--target", "y", "--fixed", "locked", "--out", tmp_path / "new.csv")
+    assert "gets 100% of held-out rows right" in done.stdout
     assert "counted from 0: 0, 1, 2, 3, 4, 10, 11, 12, 13, 14." in done.stdout
     lines = (tmp_path / "new.csv").read_text().splitlines()
     assert (lines[:2], len(lines)) == (["x,locked,y,source_row", "1,1,True,5"], 11)

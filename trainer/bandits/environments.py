@@ -72,7 +72,8 @@ def confounded() -> Environment:
 
 def replayed(predictions: Sequence[Prediction]) -> Environment:
     """An arm is a setting, and gives one of its held-out captures: its grade, and whether it was judged rightly."""
-    shots = [(Setting(p.setting), p.grade, p.first_label == p.truth) for p in predictions if p.grade is not None]
+    held_out = [each for each in predictions if not each.test]
+    shots = [(Setting(p.setting), p.grade, p.first_label == p.truth) for p in held_out if p.grade is not None]
     if not shots:
         raise TrainingError("This run is from a release that did not grade its captures; train again.")
     counts = Counter(setting for setting, _, _ in shots if setting)

@@ -65,6 +65,9 @@ def augment(
     print(f"Wrote {len(made.rows):,} of the {counted(made.asked, 'counterfactual')} asked for to {out}.")
     between = "" if made.spread is None else f", and {made.spread:.2f} between two of one source"
     print(f"The mean distance is {made.distance:.2f} from the source{between}.")
+    right, by_guessing = made.accuracy
+    doubt = " It has learned little, so these rows mean little." if right <= by_guessing else ""
+    print(f"The network gets {right:.0%} of held-out rows right, and the commonest class {by_guessing:.0%}.{doubt}")
     if unlabelled := len(read.rows) - len(encoded.rows):
         print(f"Passed over {counted(unlabelled, 'row')} with no '{encoded.target}'.")
     if made.without:
@@ -95,4 +98,5 @@ def bandit(
     print(f"Mean regret of {counted(runs, 'run')} after {rounds:,} rounds, ± its standard error:")
     for name in sorted(means, key=means.__getitem__):
         doubt = f"   distrusts the causal model from round {standing.doubts[name]:,}" if name in standing.doubts else ""
-        print(f"  {name:<18}{means[name]:>9.1f} ± {errors[name]:.1f}{doubt}")
+        error = f" ± {errors[name]:.1f}" if runs > 1 else ""
+        print(f"  {name:<18}{means[name]:>9.1f}{error}{doubt}")

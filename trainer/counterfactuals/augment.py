@@ -24,6 +24,7 @@ class Augmented:
     without: list[int]  # the places of the rows for which nothing was found
     distance: float  # mean, from the source
     spread: float | None  # mean, between two of one source
+    accuracy: tuple[float, float]  # on a fifth of the rows: of such a judge, and of guessing the commonest class
 
 
 def augment(
@@ -35,12 +36,15 @@ def augment(
     wanted = judge.nearest_other(rows, targets)
     if fill_rare:
         counts = np.bincount(encoded.targets)
-        if not (lacking := int((counts.max() - counts).sum())):
+        if not np.ptp(counts):
             raise TrainingError(f"Every class of '{encoded.target}' has {counts.max():,} rows, so none is rare.")
-        sources, rare = filling(encoded.targets, -(-lacking // per_row), np.random.default_rng(seed))
+        sources, rare = filling(encoded.targets, per_row, np.random.default_rng(seed))
         sources, wanted = np.sort(sources), torch.tensor(rare[np.argsort(sources)], device=device)
     asked = encoded.asking(sources, wanted)
     found = Generator(judge, space, weights, per_row).search(asked, seed, lambda *n: report(Progress("Searching", *n)))
+    without, asked_for = np.setdiff1d(sources, sources[found.valid.any(dim=1).cpu()]), found.valid.numel()
+    if fill_rare:
+        found, asked_for = _at_most(counts.max() - counts, found, wanted), int((counts.max() - counts).sum())
     made, inputs = found.delivered()
     if not len(made):
         raise TrainingError(f"No change to the columns that may change gives another '{encoded.target}'.")
@@ -48,9 +52,25 @@ def augment(
         [*encoded.decode(row, source, label), str(encoded.places[source])]
         for row, source, label in zip(made.cpu().numpy(), sources[inputs.cpu()], wanted[inputs].tolist(), strict=True)
     ]
-    without = np.setdiff1d(sources, sources[inputs.cpu()])
     distance = float(space.distance(made, asked.rows[inputs]).mean())
-    return Augmented(lines, found.valid.numel(), encoded.places[without].tolist(), distance, spread_of(found, space))
+    accuracy = _accuracy(rows, targets, len(encoded.labels), seed)
+    return Augmented(lines, asked_for, encoded.places[without].tolist(), distance, spread_of(found, space), accuracy)
+
+
+def _at_most(counts: Indices, found: Found, wanted: torch.Tensor) -> Found:
+    valid = found.valid.clone()
+    for label, most in enumerate(counts.tolist()):
+        own = valid[wanted == label]
+        valid[wanted == label] = own & (own.flatten().cumsum(0).view_as(own) <= most)
+    return Found(found.rows, valid)
+
+
+def _accuracy(rows: torch.Tensor, targets: torch.Tensor, classes: int, seed: int) -> tuple[float, float]:
+    order = torch.tensor(np.random.default_rng(seed).permutation(len(rows)), device=rows.device)
+    held_out, training = order.tensor_split([-(-len(rows) // 5)])
+    guesses = Judge.fit(rows[training], targets[training], classes, seed)(rows[held_out]).argmax(dim=1)
+    right, by_guessing = ((each == targets[held_out]).float().mean() for each in (guesses, targets.mode().values))
+    return float(right), float(by_guessing)
 
 
 def spread_of(found: Found, space: Space) -> float | None:

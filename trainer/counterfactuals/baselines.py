@@ -48,10 +48,11 @@ def smote(rows: Floats, targets: Indices, wanted: Indices, rng: np.random.Genera
     return made
 
 
-def filling(targets: Indices, most: int, rng: np.random.Generator) -> tuple[Indices, Indices]:
+def filling(targets: Indices, per_source: int, rng: np.random.Generator) -> tuple[Indices, Indices]:
     """Rows of commoner labels, and for each a rarer label, so that every label comes up to the commonest."""
     counts = np.bincount(targets)
-    wanted = rng.permutation(np.repeat(np.arange(len(counts)), (counts.max() - counts) * (counts > 0)))[:most]
+    needed = -(-(counts.max() - counts) // per_source) * (counts > 0)
+    wanted = rng.permutation(np.repeat(np.arange(len(counts)), needed))
     sources = np.empty(len(wanted), int)
     for label in np.unique(wanted):
         commoner = rng.permutation(np.flatnonzero(counts[targets] > counts[label]))

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import cached_property
 
@@ -17,7 +17,8 @@ from capture_assistant.model.backbone import Floats
 MOST_CATEGORIES = 100
 _MISSING = {"", "?", "-", "–", ".", "na", "n/a", "#n/a", "nan", "null", "none"}  # in a column of numbers
 _MOSTLY = 0.9  # of a column's cells are numbers, for it to be one of numbers
-_MOST_DECIMALS = 12
+_RESOLUTION = 1e-12  # of a number's size; a column that varies less is a long ID
+_SIGNS = re.compile(r"([$€£¥]?\s?)[-+\d](?:.*\d)?(\s?[%$€£]?)")
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,8 @@ class Style:
 
     point: str
     grouping: str = ""
+    before: str = ""  # such as a currency
+    after: str = ""
 
     @cached_property
     def _pattern(self) -> re.Pattern[str]:
@@ -34,6 +37,7 @@ class Style:
         return re.compile(rf"[+\-−]?(?:{whole}(?:{point}\d*)?|{point}\d+)(?:[eE][+-]?\d{{1,2}})?", re.ASCII)
 
     def read(self, cell: str) -> Decimal | None:
+        cell = cell.removeprefix(self.before).removesuffix(self.after)
         if not self._pattern.fullmatch(cell):
             return None
         return Decimal(cell.translate(str.maketrans(self.point + "−", ".-", self.grouping)))
@@ -63,7 +67,7 @@ class Number:
 
     def decode(self, encoded: Floats) -> str:
         value = round(self.low + float(encoded[0]) * (self.high - self.low), self.decimals) + 0.0  # never −0
-        return f"{value:.{self.decimals}f}".replace(".", self.style.point)
+        return self.style.before + f"{value:.{self.decimals}f}".replace(".", self.style.point) + self.style.after
 
     def __str__(self) -> str:
         return f"numbers from {self.decode(np.zeros(1))} to {self.decode(np.ones(1))}"
@@ -75,9 +79,9 @@ class Category:
     values: tuple[str, ...]
 
     def encode(self, cells: Sequence[str]) -> tuple[Floats, Flags]:
-        return (np.array(cells, object)[:, None] == np.array(self.values, object)).astype(float), np.ones(
-            len(cells), bool
-        )
+        """An empty cell is none of them, and stays so."""
+        chosen = np.array(cells, object)[:, None] == np.array(self.values, object)
+        return chosen.astype(float), np.asarray(chosen.any(axis=1))
 
     def decode(self, encoded: Floats) -> str:
         return self.values[int(encoded.argmax())]
@@ -94,20 +98,24 @@ def has_decimal_commas(cells: Iterable[str]) -> bool:
 def column_of(
     name: str, cells: Sequence[str], *, is_category: bool = False, point: str = "."
 ) -> Number | Category | None:
-    """None for one that tells a model nothing: a single value, or text that is different nearly everywhere."""
-    counts = Counter(cells)
+    """None for one that tells a model nothing: a single value, or a name or a number for each row."""
+    counts = Counter(filter(None, cells))
     given = {cell: count for cell, count in counts.items() if cell.casefold() not in _MISSING}
-    read = {style: {cell: value for cell in given if (value := style.read(cell)) is not None} for style in _STYLES}
-    style = max(_STYLES, key=lambda each: (len(read[each]), each.point == point))
-    numbers = read[style]
-    has_codes = any(re.fullmatch(r"0\d+", cell) for cell in given)
-    if (
-        numbers
-        and not (is_category or has_codes)
-        and sum(map(given.__getitem__, numbers)) >= _MOSTLY * sum(given.values())
-    ):
-        low, high = min(numbers.values()), max(numbers.values())
-        decimals = max(max(0, -int(value.normalize().as_tuple().exponent)) for value in numbers.values())
-        return Number(name, style, float(low), float(high), min(decimals, _MOST_DECIMALS)) if low < high else None
-    is_an_id = len(counts) > MOST_CATEGORIES or (len(counts) == len(cells) >= 20)
-    return None if is_an_id or len(counts) < 2 else Category(name, tuple(sorted(counts)))
+    style, numbers = _best_reading(given, point)
+    is_all_different, has_codes = len(counts) == len(cells) >= 20, any(re.fullmatch(r"0\d+", cell) for cell in given)
+    if is_category or has_codes or not numbers or sum(map(given.__getitem__, numbers)) < _MOSTLY * sum(given.values()):
+        is_usable = 2 <= len(counts) <= MOST_CATEGORIES and not is_all_different
+        return Category(name, tuple(sorted(counts))) if is_usable else None
+    low, high = float(min(numbers.values())), float(max(numbers.values()))
+    decimals = max(max(0, -int(value.normalize().as_tuple().exponent)) for value in numbers.values())
+    counts_rows = is_all_different and not decimals and high - low == len(cells) - 1
+    is_too_narrow = high - low <= _RESOLUTION * max(abs(low), abs(high))
+    return None if counts_rows or is_too_narrow else Number(name, style, low, high, decimals)
+
+
+def _best_reading(cells: Collection[str], point: str) -> tuple[Style, dict[str, Decimal]]:
+    signs = Counter(match.groups() for cell in cells if (match := _SIGNS.fullmatch(cell)))
+    before, after = signs.most_common(1)[0][0] if signs else ("", "")
+    styles = [replace(each, before=before, after=after) for each in _STYLES]
+    readings = ((each, {cell: value for cell in cells if (value := each.read(cell)) is not None}) for each in styles)
+    return max(readings, key=lambda reading: (len(reading[1]), reading[0].point == point))

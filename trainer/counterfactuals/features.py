@@ -102,8 +102,9 @@ class Maker:
     def _plan(self) -> tuple[Indices, Indices]:
         """Places among the rows, and the label that each should get."""
         rng, counts = np.random.default_rng(self.seed), np.bincount(self._targets)
-        if self.fill_rare and (lacking := int((counts.max() - counts[counts > 0]).sum())):
-            return filling(self._targets, min(-(-lacking // _PER_SOURCE), 4 * _MOST_SOURCES), rng)
+        if self.fill_rare and np.ptp(counts[counts > 0]):
+            sources, rare = filling(self._targets, _PER_SOURCE, rng)
+            return sources[: 4 * _MOST_SOURCES], rare[: 4 * _MOST_SOURCES]
         places = rng.permutation(len(self.rows))[: min(_MOST_SOURCES, -(-len(self.rows) // 4))]
         own = torch.tensor(self._targets[places], device=self.device)
         wanted = self._judge.nearest_other(tensor(self._reduced[0][places], self.device), own).cpu().numpy()

@@ -79,9 +79,8 @@ class Encoded:
 
     def readings(self) -> list[str]:
         """How each column was understood, for the user to check."""
-        read = {each.name: str(each) for each in self.columns} | {
-            self.target: f"the target, {len(self.labels)} classes"
-        }
+        named = join_words(self.labels) if len(self.labels) <= 10 else f"{len(self.labels)} classes"
+        read = {each.name: str(each) for each in self.columns} | {self.target: f"the target, {named}"}
         return [f"{name}: {read.get(name, 'copied, and not used')}" for name in self.table.columns]
 
 

@@ -97,7 +97,7 @@ class ClassifierSearch:
         point = point_of(dataset, fitted.logits, held_out, -mean_log(trained_on), self.options.retake_budget)
         watch.record(STAGE, point)
 
-    def fit(self, design: Design, rows: Indices, extra: Synthetic | None = None, keep_prior: bool = True) -> Linear:
+    def fit(self, design: Design, rows: Indices, extra: Synthetic | None = None) -> Linear:
         """Extra rows change how common each label seems. The bias takes that back, since calibration adds the prior."""
         dataset, classes = self.dataset, len(self.dataset.labels)
         inputs, targets, specimens = (
@@ -118,15 +118,15 @@ class ClassifierSearch:
         at_a_time = per_round(budget, published=self.options.policy == "paper")
         for selection in greedy_rounds(problem, head, budget, at_a_time, self.options.margin):
             head = selection.head
-        if extra and keep_prior:
+        if extra:
             real, seen = (np.bincount(each, minlength=classes) + 1 for each in (targets[: len(rows)], targets))
             head = Linear(head.weight, head.bias + np.log(real / seen).astype(np.float32))
         return widened(scaler.absorbed(head), self.features.shape[1])
 
-    def cross_fit(self, design: Design, extras: Sequence[Synthetic] | None = None, keep_prior: bool = True) -> Fitted:
+    def cross_fit(self, design: Design, extras: Sequence[Synthetic] | None = None) -> Fitted:
         """A fold's extra rows must be made from its training rows alone."""
         pairs = itertools.zip_longest(self.folds, extras or ())
-        heads = in_parallel(lambda pair: self.fit(design, pair[0].training, pair[1], keep_prior), pairs)
+        heads = in_parallel(lambda pair: self.fit(design, pair[0].training, pair[1]), pairs)
         logits = np.empty((len(self.dataset), len(self.dataset.labels)))
         for fold, head in zip(self.folds, heads, strict=True):
             logits[fold.held_out] = head(self.features[fold.held_out])
