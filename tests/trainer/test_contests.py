@@ -73,3 +73,10 @@ def test_the_command_names_every_policy():
 def test_the_reproduction_writes_its_figures(tmp_path):
     assert "| HAC-UCB as printed | 61." in reproduce(tmp_path, 3, ignore)
     assert {path.name for path in tmp_path.glob("*.png")} == {f"{name}.png" for name in HORIZONS}
+
+
+def test_random_ties_take_away_the_luck_of_a_best_first_arm():
+    regrets = [
+        run_contest(environments.benign(500), 500, 30, Watch(), random_ties=each).means() for each in (False, True)
+    ]
+    assert regrets[0]["c-ucb-2"] < 2 < 20 < regrets[1]["c-ucb-2"]

@@ -31,7 +31,7 @@ TITLES = {
     "hac-iv-ucb": "HAC-IV-UCB",
 }
 _POINTS = 40  # on a curve
-_DECIMALS = 10  # so that the order of a sum does not break a tie
+_DECIMALS = 8  # so that the order of a sum does not break a tie
 
 
 @dataclass(frozen=True, eq=False)
