@@ -149,7 +149,7 @@ def describe_verdict(verdict: Verdict) -> str:
 
 
 def main() -> None:
-    multiprocessing.freeze_support()  # in a frozen build, the microphone's process starts here too
+    multiprocessing.freeze_support()  # in a frozen build, a child process starts here too
     arguments = sys.argv[1:]
     if arguments == ["--version"]:
         print(__version__)

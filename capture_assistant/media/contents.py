@@ -10,8 +10,8 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from capture_assistant.errors import MediaError, cause
-from capture_assistant.media import flaws, looks, loudness, pictures, sound_looks, sounds, spectrograms
+from capture_assistant.errors import MediaError
+from capture_assistant.media import flaws, looks, loudness, m4a, pictures, sound_looks, sounds, spectrograms
 from capture_assistant.media.pictures import Picture, read_bytes
 from capture_assistant.media.sounds import Sound
 from capture_assistant.rig import Media
@@ -61,10 +61,6 @@ def storable_bytes(path: Path, media: Media) -> bytes:
     data = read_bytes(path)
     if media != "sound" or sounds.suffix_of(data) != ".m4a":
         return data
-    try:
-        from capture_assistant.media import m4a
-    except ImportError as error:
-        raise MediaError(f"{path} is an M4A file, and Qt's decoder cannot be loaded: {cause(error)}.") from error
     return sounds.encode(m4a.decode(data, str(path)))
 
 

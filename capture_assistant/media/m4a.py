@@ -1,60 +1,52 @@
-"""Converting the M4A that phones record, with Qt's decoder. This module is imported only when one turns up."""
+"""Converting the M4A that phones record. Qt's decoder runs in a child process, which a folder's files share."""
 
 from __future__ import annotations
 
 import tempfile
+import threading
+from multiprocessing.connection import Connection
 from pathlib import Path
 
-import numpy as np
-from PySide6.QtCore import QEventLoop, QTimer, QUrl
-from PySide6.QtMultimedia import QAudioDecoder
+from capture_assistant.child import Child
+from capture_assistant.errors import MediaError, cause
+from capture_assistant.media.sounds import Sound
 
-from capture_assistant.errors import MediaError
-from capture_assistant.media import qt_audio
-from capture_assistant.media.sounds import MOST_SAMPLES, Sound
-
-_PATIENCE_MS = 20_000  # for the next buffer
+_MOST_SECONDS, _IDLE_SECONDS = 120.0, 5.0
+_DAMAGED = "is damaged, too long, or not a recording"
 
 
-def decode(data: bytes, name: str) -> Sound:
-    """On any thread, once the main one has made an application or has called this."""
-    qt_audio.application()
-    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        path = Path(folder, "recording.m4a")
-        path.write_bytes(data)
-        parts = _parts(path)
-    if not parts:
-        raise MediaError(f"{name} is damaged, too long, or not a recording.")
-    return Sound(np.concatenate([part.samples for part in parts]), parts[0].rate)
+class _Decoder:
+    def __init__(self) -> None:
+        self._child: Child | None = None
+        self._lock = threading.Lock()
+
+    def decode(self, data: bytes, name: str) -> Sound:
+        """On any thread. The name is for the error message."""
+        with self._lock, tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+            path = Path(folder, "recording.m4a")
+            path.write_bytes(data)
+            answer = self._ask(path) or self._ask(path)  # the first child may have ended for want of work
+        if isinstance(answer, Sound):
+            return answer
+        raise MediaError(f"{name} {answer or _DAMAGED}.")
+
+    def _ask(self, path: Path) -> object:
+        self._child = self._child or Child(_serve)
+        if (answer := self._child.ask(path, _MOST_SECONDS)) is None:
+            self._child.end()
+            self._child = None
+        return answer
 
 
-def _parts(path: Path) -> list[Sound]:
-    """None at all, unless it was decoded to its end."""
-    decoder, loop, timer = QAudioDecoder(), QEventLoop(), QTimer(singleShot=True, interval=_PATIENCE_MS)
-    parts, size = list[Sound](), 0
+decode = _Decoder().decode
 
-    def take() -> None:
-        nonlocal size
-        buffer = decoder.read()
-        if buffer.isValid():
-            parts.append(qt_audio.sound_of(bytes(buffer.constData()), buffer.format()))
-            size += parts[-1].samples.size
-        timer.start()
-        if size > MOST_SAMPLES:
-            loop.exit(1)
 
-    def stop_if_failed() -> None:
-        if not decoder.isDecoding():
-            loop.exit(1)
-
-    decoder.bufferReady.connect(take)
-    decoder.finished.connect(loop.quit)
-    decoder.isDecodingChanged.connect(lambda: QTimer.singleShot(0, loop, stop_if_failed))
-    timer.timeout.connect(lambda: loop.exit(1))
-    decoder.setSource(QUrl.fromLocalFile(path))
-    decoder.start()
-    timer.start()
-    failed = not decoder.isDecoding() or loop.exec()
-    timer.stop()
-    decoder.stop()
-    return [] if failed else parts
+def _serve(pipe: Connection) -> None:
+    while pipe.poll(_IDLE_SECONDS):
+        path = pipe.recv()
+        try:
+            from capture_assistant.media import qt_decoder
+        except ImportError as error:
+            pipe.send(f"is an M4A file, and Qt's decoder cannot be loaded: {cause(error)}")
+        else:
+            pipe.send(qt_decoder.decode(path) or _DAMAGED)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cache
 
 import numpy as np
-from PySide6.QtCore import QCoreApplication, QLoggingCategory
+from PySide6.QtCore import QCoreApplication
 from PySide6.QtMultimedia import QAudioFormat
 
 from capture_assistant.media.sounds import Sound, scaled
@@ -20,7 +20,5 @@ def sound_of(data: bytes, form: QAudioFormat) -> Sound:
 
 @cache
 def application() -> QCoreApplication:
-    """The window's, or else one that lasts as long as the process."""
-    # Else the console gets a list of the optional libraries that are not there.
-    QLoggingCategory.setFilterRules("qt.multimedia.*=false")
-    return QCoreApplication.instance() or QCoreApplication([])
+    """It lasts as long as the child process."""
+    return QCoreApplication([])

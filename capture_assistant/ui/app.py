@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QApplication
 from capture_assistant.config import APP_NAME, ASSETS
 from capture_assistant.errors import CaptureAssistantError
 from capture_assistant.station.station import Station
+from capture_assistant.ui.garbage import collected_on_this_thread
 from capture_assistant.ui.window import Window
 
 
@@ -24,11 +25,12 @@ def run_window(open_station: Callable[[], Station]) -> int:
     application.setApplicationName(APP_NAME)
     application.setStyle("Fusion")
     application.setWindowIcon(QIcon(str(ASSETS / "icons" / "app.svg")))
-    window = Window(open_station())
-    for ending in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(ending, lambda *_: application.exit())  # runs when the paint timer next enters Python
-    window.showMaximized()
-    try:
-        return application.exec()
-    finally:
-        window.release()
+    with collected_on_this_thread():
+        window = Window(open_station())
+        for ending in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(ending, lambda *_: application.exit())  # runs when the paint timer next enters Python
+        window.showMaximized()
+        try:
+            return application.exec()
+        finally:
+            window.release()

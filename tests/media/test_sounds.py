@@ -1,5 +1,7 @@
 import io
+import multiprocessing
 import struct
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -60,10 +62,18 @@ def test_24_bits_in_four_bytes_are_read_from_either_end(shift):
     assert np.array_equal(sounds.decode(data, "arecord").samples * 2**23, values)
 
 
-def test_an_m4a_is_converted_whole(qapp):
+def test_an_m4a_is_converted_whole():
     sound = contents.read(M4A)
     assert (sound.rate, [pitch_of(each, sound.rate) for each in sound.samples.T]) == (44_100, [440, 1000])
     assert sound.seconds == pytest.approx(0.5, abs=0.03)
+
+
+def test_m4a_is_converted_on_any_thread_and_after_the_decoder_has_ended():
+    whole = contents.read(M4A).samples
+    for child in multiprocessing.active_children():
+        child.kill()
+    with ThreadPoolExecutor(3) as pool:
+        assert all(np.array_equal(each.samples, whole) for each in pool.map(contents.read, [M4A] * 3))
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,15 @@
 import pytest
 
 from capture_assistant.station import opening
+from capture_assistant.ui.garbage import collected_on_this_thread
 from capture_assistant.ui.window import Window
 from tests.helpers import settle
+
+
+@pytest.fixture(autouse=True)
+def garbage_as_in_the_app(qapp):
+    with collected_on_this_thread():
+        yield
 
 
 @pytest.fixture

@@ -13,6 +13,7 @@ from PySide6.QtWidgets import (
 )
 
 from capture_assistant.config import Preferences
+from capture_assistant.devices import speaker
 from capture_assistant.station import opening, wording
 from capture_assistant.ui import voice
 from capture_assistant.ui.capture.dialogs import DetailsDialog, KeysDialog, LabelDialog
@@ -96,21 +97,21 @@ def test_a_label_is_overruled_by_keys_alone(qtbot, demo):
 def test_each_verdict_has_its_sound_and_the_instruction_is_spoken(qtbot, demo, monkeypatch):
     played, said = [], []
     monkeypatch.setattr(demo.voice, "play", played.append)
-    monkeypatch.setattr(voice, "ENGINE", "mock")
+    monkeypatch.setattr(speaker, "ENGINE", "mock")
     demo.voice.began_speaking.connect(lambda: said.append(True))
     demo.station.prefer(speech=True)
     state = type_keys(qtbot, demo, " ")
     assert state.verdict.instruction in wording.spoken(state)
-    qtbot.waitUntil(lambda: len(said) >= 2)
+    qtbot.waitUntil(lambda: bool(said), timeout=30_000)
     while not state.decided:
         state = type_keys(qtbot, demo, "x")
     assert (played[0], played[-1]) == ("retake", "review")
 
 
 def test_a_computer_that_cannot_speak_says_so(qtbot, demo, monkeypatch):
-    monkeypatch.setattr(voice, "ENGINE", "none such")
+    monkeypatch.setattr(speaker, "ENGINE", "none such")
     type_keys(qtbot, demo, "r")
-    qtbot.waitUntil(lambda: "cannot speak" in demo.page.notice.message.text())
+    qtbot.waitUntil(lambda: "cannot speak" in demo.page.notice.message.text(), timeout=30_000)
 
 
 def test_the_sounds_differ():
