@@ -23,6 +23,7 @@ def build_editable(folder, config_settings=None, metadata_directory=None):
 """
 
 
+@pytest.mark.slow
 def test_an_install_happens_once_and_recovers_from_an_interruption(tmp_path, capfd):
     (tmp_path / "backend.py").write_text(BACKEND)
     (tmp_path / "pyproject.toml").write_text(

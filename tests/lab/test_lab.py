@@ -45,6 +45,7 @@ def test_the_survey_counts_specimens_and_says_what_to_collect(tmp_path):
     assert [source.labels for source in survey.random_test_set()] == [("mole",)] * 5
 
 
+@pytest.mark.slow
 def test_a_test_set_lasts_is_never_trained_on_and_settles_a_comparison(project):
     with closing(Lab(project)) as lab:
         lab.set_test_set(surveyed(lab).random_test_set(0))

@@ -36,6 +36,7 @@ def test_in_the_worst_case_the_adaptive_ones_notice():
     assert standing.doubts.keys() == {"averaged-thompson", "hac-ucb", "hac-iv-ucb"}  # the printed test never fires
 
 
+@pytest.mark.slow
 def test_only_the_instrument_sees_through_a_confounder():
     regret = played("confounded").means()
     assert regret["iv-ucb"] < min(regret["ucb"], regret["hac-ucb"]) / 2

@@ -143,6 +143,7 @@ def test_codes_are_categories_and_ids_are_left_alone():
     assert column_of("ward", ["a", "", "b"]).encode(["a", ""])[1].tolist() == [True, False]
 
 
+@pytest.mark.slow
 def test_the_command_names_the_rows_for_which_it_found_nothing(tmp_path):
     rows = [["x", "locked", "y"], *([x, locked, x + locked > 1] for x in (0, 1) for locked in (0, 1) for _ in range(5))]
     packed = tmp_path / "table.csv.gz"

@@ -46,6 +46,7 @@ def test_words_with_settings_give_advice_that_helps(words_folder, tmp_path):
     assert json.loads(done.stdout)["label"] == "stop"
 
 
+@pytest.mark.slow
 def test_a_folder_for_each_word_gets_simulated_settings(tmp_path):
     clips = [(label, spoken_word(label, CLEAR, n)[0][::2]) for label in ("yes", "no") for n in range(6)]
     clips = [(label, np.pad(samples, (0, 1000 * n))) for n, (label, samples) in enumerate(clips)]
@@ -57,6 +58,7 @@ def test_a_folder_for_each_word_gets_simulated_settings(tmp_path):
         train(tmp_path / "project", TINY.model_copy(update={"looks": {"noise": {"noisy": "dim"}}}), Watch())
 
 
+@pytest.mark.slow
 def test_sounds_that_are_themselves_noise_are_still_judged(tmp_path):
     rng, times = np.random.default_rng(1), np.arange(16_000) / 16_000
 

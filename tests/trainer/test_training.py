@@ -62,6 +62,7 @@ def test_holes_in_the_data_are_reported(trained):
     assert trained[1].manifest.held_out.substituted > 0.3
 
 
+@pytest.mark.slow
 def test_the_same_captures_and_seed_give_the_same_file_in_any_project(trained, bench_folder, tmp_path):
     folder = shutil.copytree(bench_folder, tmp_path / "in")
     write_rows(folder, read_rows(folder)[::-1])

@@ -141,7 +141,7 @@ def test_a_recipe_and_the_looks_of_a_real_rig_can_be_chosen(qtbot, open_window, 
     mapping.looks["lighting", "room"].setCurrentText("dimmer")
     mapping.accept()
     expected = {"recipe": "scratch", "looks": {"lighting": {"room": "dim"}}}
-    assert page.new_run.options() == Options(backbone="tiny", device="cpu", augment="off", **expected)
+    assert page.new_run.options() == Options(backbone="tiny", device="cpu", **expected)
 
 
 @pytest.mark.skipif(os.name == "nt", reason="probes with a signal")
