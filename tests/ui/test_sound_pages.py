@@ -82,7 +82,8 @@ def test_an_import_turns_an_empty_project_to_sound_and_can_be_replayed(qtbot, op
     opening.create_project(tmp_path / "new")
     window = open_window(tmp_path / "new", "bench")
     import_folder(tmp_path / "new", words_folder)
-    qtbot.waitUntil(lambda: window.station.camera.name == "Virtual microphone")
+    qtbot.waitUntil(lambda: window.station.state.setup.media == "sound")
+    assert window.station.camera.name == "Virtual microphone"
     opening.switch_camera(window.station, "replay")
     first = read_rows(words_folder)[0]
     for axis in window.station.state.rig.names:
