@@ -162,7 +162,7 @@ def test_scratch_trains_on_the_gpu_and_the_cpu_runs_the_result(lamps):
 @pytest.mark.pretrained
 def test_finetune_changes_only_the_last_blocks_of_the_default_backbone(lamps):
     model, run = train(lamps, Options(recipe="finetune", epochs=1, retake_budget=1), Watch())
-    before, after = load_backbone(Options().backbone).weights(), model.backbone.weights()
+    before, after = load_backbone("facebook/dinov2-small").weights(), model.backbone.weights()
     changed = {name.split(".")[1] for name in before if not np.array_equal(before[name], after[name])}
     assert changed == {"9", "10", "11"}
     assert run.held_out.with_advice > max(run.held_out.first_shot, 0.85)
