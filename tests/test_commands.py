@@ -60,6 +60,7 @@ def test_a_mistake_gets_one_sentence_and_changes_nothing(tmp_path, monkeypatch, 
     assert snapshot(tmp_path) == before
 
 
+@pytest.mark.slow
 def test_a_backbone_that_cannot_be_downloaded_is_not_replaced(project, tmp_path):
     before = snapshot(project)
     offline = {

@@ -79,6 +79,7 @@ def test_the_pedals_click_does_not_end_the_wait(room):
 
 
 @pytest.mark.parametrize(("held", "seconds"), [(False, 3.5), (True, 30)])
+@pytest.mark.slow
 def test_every_recording_ends(room, held, seconds):
     room.listener.press()
     room.listener.hold(held)

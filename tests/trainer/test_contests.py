@@ -28,6 +28,7 @@ def test_where_the_context_explains_the_reward_causal_bandits_win():
     assert not standing.doubts
 
 
+@pytest.mark.slow
 def test_in_the_worst_case_the_adaptive_ones_notice():
     standing = played("worst-case")
     regret = standing.means()

@@ -91,6 +91,7 @@ def test_each_round_hands_ten_captures_to_their_specimens_best():
 
 
 @pytest.mark.parametrize("stage", ["warming up", "greedy", "recommender"])
+@pytest.mark.slow
 def test_a_killed_run_resumes_and_gives_the_same_model(lamps, monkeypatch, stage):
     def kill(event):
         if steps_done([event], stage) == [1]:
@@ -118,6 +119,7 @@ def test_stopping_keeps_a_model_and_training_again_goes_on(lamps):
 
 
 @pytest.mark.parametrize("change", ["damage", "seed"])
+@pytest.mark.slow
 def test_a_checkpoint_that_is_damaged_or_of_another_run_is_not_used(lamps, change):
     train(lamps, SCRATCH, Watch(should_stop=lambda: True))
     (file,) = lamps.glob("cache/checkpoints/*/*")

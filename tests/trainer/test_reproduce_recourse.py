@@ -39,6 +39,7 @@ def test_the_table_and_the_figures_are_written_and_agree(tmp_path):
 
 
 @pytest.mark.parametrize("source", ["bench", "no settings"])
+@pytest.mark.slow
 def test_test_specimens_have_every_setting_and_are_never_trained_on(tmp_path, source):
     folder = write_folder(tmp_path / "in", [{"label": n % 2} for n in range(16)]) if source != "bench" else None
     sets = split(read_captures(folder, TINY, tmp_path, ignore)[0], TINY, seed=0)

@@ -67,6 +67,7 @@ def test_a_model_of_pictures_is_refused(qtbot, demo):
     assert ("it judges pictures, and the project holds recordings" in state.notice, state.model.id) == (True, before)
 
 
+@pytest.mark.slow
 def test_a_preset_collects_by_voice_alone(qtbot, open_window, tmp_path):
     preset = next(each for each in presets() if each.title == "Spoken commands")
     opening.create_project(tmp_path / "new", preset.rig, preset.setup.model_copy(update={"shots_per_specimen": 1}))
