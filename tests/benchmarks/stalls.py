@@ -13,6 +13,7 @@ from PySide6.QtCore import QEventLoop, QObject, Qt, QTimer
 from PySide6.QtWidgets import QApplication
 
 from capture_assistant.station import opening
+from capture_assistant.ui.garbage import collected_on_this_thread
 from capture_assistant.ui.window import Window
 
 
@@ -63,7 +64,8 @@ def main():
     timer = QTimer(interval=50)
     timer.timeout.connect(look)
     timer.start()
-    application.exec()
+    with collected_on_this_thread():
+        application.exec()
 
 
 if __name__ == "__main__":
