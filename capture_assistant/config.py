@@ -30,6 +30,11 @@ def data_folder() -> Path:
     return Path(chosen) if chosen else platformdirs.user_data_path("capture-assistant", appauthor=False)
 
 
+def cores() -> int:
+    """Those that this process may run on."""
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
 def is_clinic_build() -> bool:
     """Frozen into one program, with no Python of its own to install anything into."""
     return bool(getattr(sys, "frozen", False))

@@ -50,6 +50,7 @@ def train(
     augment: Annotated[Augment, typer.Option(help="Counterfactuals. auto: kept if validation agrees.")] = "auto",
     fill_rare: Annotated[bool, typer.Option("--fill-rare", help="Counterfactuals go to the rare labels.")] = False,
     device: Device = "auto",
+    int8: Annotated[bool, typer.Option(help="Let the CPU run int8, if held-out captures agree with float.")] = True,
     colour: Annotated[Colour, typer.Option(help="Show it to the network. auto: small projects try.")] = "auto",
     simulate: Annotated[bool, typer.Option(help="Simulate settings on the captures that have none.")] = True,
     look: Annotated[
@@ -81,6 +82,7 @@ def train(
             augment=augment,
             fill_rare=fill_rare,
             device=device,
+            int8=int8,
             label_limits=_label_limits(label_limit or []),
             always_review=tuple(always_review or ()),
             advice_only=bool(advice_only),

@@ -13,10 +13,10 @@ from capture_assistant.errors import TrainingError
 from capture_assistant.jobs.events import Progress
 from capture_assistant.jobs.options import Options
 from capture_assistant.jobs.runs import Prediction, Run, RunStore
-from capture_assistant.model.backbone import Backbone
-from capture_assistant.model.engine import make_check, open_engine
+from capture_assistant.model.backbone import Backbone, Tensors, TransformerSpec
+from capture_assistant.model.engine import Precision, make_check
 from capture_assistant.model.file import Model
-from capture_assistant.model.manifest import Manifest, Provenance
+from capture_assistant.model.manifest import Int8, Manifest, Provenance
 from capture_assistant.model.preprocessing import Listening
 from capture_assistant.project.project import Project
 from capture_assistant.rig import join_words
@@ -24,7 +24,7 @@ from trainer.backbones import load_backbone
 from trainer.data.backgrounds import backgrounds_of
 from trainer.data.dataset import Dataset
 from trainer.data.duplicates import twins_in, with_twins
-from trainer.data.features import features_of
+from trainer.data.features import engine_for, features_of
 from trainer.data.listening import suited_to
 from trainer.data.simulating import with_simulated_settings
 from trainer.evaluation.baselines import curves
@@ -36,6 +36,7 @@ from trainer.evaluation.watch import Watch
 from trainer.networks import recipes
 from trainer.parallel import one_thread_per_fit
 from trainer.recourse.colour import with_colour_chosen
+from trainer.recourse.precision import Trial
 from trainer.recourse.quick import learn_heads
 from trainer.recourse.stages import Learned, Trained, fit_policy
 
@@ -84,7 +85,12 @@ def fit_model(
     """It writes nothing but the project's cache. ``start`` stands in for the backbone that the options name."""
     dataset = with_simulated_settings(dataset, options)
     with one_thread_per_fit():
-        backbone, learned = _learn(folder, dataset, options, watch, start)
+        backbone, learned, precision = _learn(folder, dataset, options, watch, start)
+        check, int8 = _check(folder, backbone, learned, options, watch)
+        if precision == "int8" and not int8:  # the heads have learned from features that no engine will give them
+            in_float = options.model_copy(update={"int8": False})
+            backbone, learned, _ = _learn(folder, dataset, in_float, watch, start)
+            check, _ = _check(folder, backbone, learned, in_float, watch)
         trained = fit_policy(learned, options, watch)
     choices = learned.choices | {
         "grey": float(backbone.spec.preprocessing.grey),
@@ -102,9 +108,9 @@ def fit_model(
         promise=trained.promise,
         held_out=summarise(trained.cases),
         training=_provenance(dataset, options, choices),
+        int8=int8,
     )
     heads = learned.heads.to_tensors() | trained.policy.tables.to_tensors()
-    check = make_check(open_engine(backbone, options.device), backbone.shape)
     return Model.assemble(manifest, backbone, heads, check), trained
 
 
@@ -120,17 +126,29 @@ def backbone_for(
 
 def _learn(
     folder: Path, dataset: Dataset, options: Options, watch: Watch, start: Backbone | None
-) -> tuple[Backbone, Learned]:
+) -> tuple[Backbone, Learned, Precision]:
     if options.recipe == "scratch":
         spec = suited_to(dataset, recipes.SCRATCH[dataset.media], watch.report).seeing(grey=options.colour == "off")
-        return recipes.scratch(folder, dataset, spec, options, watch)
+        return *recipes.scratch(folder, dataset, spec, options, watch), "float"
     backbone = backbone_for(folder, dataset, options, watch, start)
     if options.recipe == "finetune":
-        return recipes.finetune(folder, dataset, backbone, options, watch)
-    engine = open_engine(backbone, options.device)
+        return *recipes.finetune(folder, dataset, backbone, options, watch), "float"
+    engine = engine_for(backbone, options.device, int8=options.int8)
     features = features_of(dataset.examples, backbone, engine, folder, watch.report)
     backgrounds = backgrounds_of(backbone, engine, watch.report)
-    return backbone, learn_heads(dataset, features, backbone.spec, options, watch, backgrounds)
+    return backbone, learn_heads(dataset, features, backbone.spec, options, watch, backgrounds), engine.precision
+
+
+def _check(
+    folder: Path, backbone: Backbone, learned: Learned, options: Options, watch: Watch
+) -> tuple[Tensors, Int8 | None]:
+    """What every engine must reproduce, and whether the CPU may run int8. Stations have CPUs, whatever trained."""
+    exact = engine_for(backbone, "cpu")
+    check = make_check(exact, backbone.shape)
+    if not (options.int8 and isinstance(backbone.spec.network, TransformerSpec)):
+        return check, None
+    trial = Trial(backbone, learned, folder if options.recipe == "quick" else None, watch.report)
+    return check, trial.int8(engine_for(backbone, "cpu", int8=True), exact, check)
 
 
 def _plot(trained: Trained, options: Options, watch: Watch) -> None:

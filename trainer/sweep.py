@@ -12,13 +12,12 @@ from capture_assistant.jobs.charts import Lines, Series
 from capture_assistant.jobs.events import Illustrated, Illustration
 from capture_assistant.jobs.requests import Augmenting
 from capture_assistant.model.backbone import Floats
-from capture_assistant.model.engine import open_engine
 from capture_assistant.project.project import Project
 from trainer.counterfactuals.features import Maker, Synthetic
 from trainer.counterfactuals.generator import Weights
 from trainer.data.dataset import Dataset
 from trainer.data.duplicates import with_twins
-from trainer.data.features import features_of
+from trainer.data.features import engine_for, features_of
 from trainer.data.simulating import with_simulated_settings
 from trainer.evaluation.resampling import Resampler
 from trainer.evaluation.watch import Watch
@@ -49,7 +48,7 @@ def sweep(request: Augmenting, watch: Watch) -> str:
     dataset = with_simulated_settings(dataset, options)
     with one_thread_per_fit():
         backbone = backbone_for(project.folder, dataset, options, watch)
-        engine = open_engine(backbone, options.device)
+        engine = engine_for(backbone, options.device, int8=options.int8)
         features = features_of(dataset.examples, backbone, engine, project.folder, watch.report)
         with one_torch_thread():
             search = ClassifierSearch.of(dataset, features.values, options)

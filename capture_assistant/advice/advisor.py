@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 from collections.abc import Mapping
 from dataclasses import replace
@@ -15,7 +16,7 @@ from capture_assistant.advice.policy import Policy, Steering, Tables
 from capture_assistant.advice.settings import SettingCodes
 from capture_assistant.errors import ModelError
 from capture_assistant.media.contents import CaptureSource
-from capture_assistant.model.engine import EngineChoice, open_engine
+from capture_assistant.model.engine import EngineChoice, Precision, Use, open_engine
 from capture_assistant.model.file import Model, read_model
 from capture_assistant.rig import Media, Rig, join_words
 
@@ -23,10 +24,15 @@ from capture_assistant.rig import Media, Rig, join_words
 class Advisor:
     """Public, apart from its constructor: use ``load``. It holds no state of any case, so threads may share it."""
 
-    def __init__(self, model: Model, engine: EngineChoice = "auto", rig: Rig | None = None) -> None:
+    def __init__(
+        self, model: Model, engine: EngineChoice = "auto", rig: Rig | None = None, use: Use = "single"
+    ) -> None:
         self._id, self._manifest = model.id, model.manifest
         self._heads, self._policy = rule_of(model, rig)
-        self._engine = open_engine(model.backbone, engine, model.check)
+        self._fallback: str | None = None
+        self._engine = open_engine(
+            model.backbone, engine, model.check, int8_tolerance=model.int8_tolerance, use=use, warn=self._fell_back
+        )
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], engine: EngineChoice = "auto") -> Advisor:
@@ -58,6 +64,16 @@ class Advisor:
         return self._engine.name
 
     @property
+    def precision(self) -> Precision:
+        """The engine's: "int8" or "float" on the CPU, and "half" or "float" on CUDA."""
+        return self._engine.precision
+
+    @property
+    def fallback(self) -> str | None:
+        """Why a faster engine is not running, if one was tried."""
+        return self._fallback
+
+    @property
     def model_id(self) -> str:
         return self._id
 
@@ -78,11 +94,14 @@ class Advisor:
         """For the station; not public."""
         return Case(replace(self._policy, steering=steering), self._read)
 
+    def _fell_back(self, reason: str) -> None:
+        self._fallback = reason
+        logging.getLogger(__name__).warning("%s", reason)
+
     def _read(self, capture: CaptureSource, levels: Mapping[str, str]) -> Shot:
         setting = self._policy.rig.setting(levels)
-        pixels, measures = self._manifest.backbone.preprocessing.prepare(capture)
+        features, measures = self._engine.read(capture)
         fault = self._manifest.quality.fault(measures)
-        features = self._engine.features(pixels[None])[0]
         return self._heads.read(features, setting, self._policy.codes.encode(setting), fault, measures)
 
 

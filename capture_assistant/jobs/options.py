@@ -41,6 +41,7 @@ class Options(BaseModel):
     proximity: float = Field(default=0.5, ge=0, le=1000)  # their weights, which are DiCE's
     diversity: float = Field(default=1.0, ge=0, le=1000)
     device: EngineChoice = "auto"
+    int8: bool = True  # on the CPU, if held-out captures agree with float
     label_limits: dict[str, Share] = {}  # the share of a label's cases that may be accepted as another
     always_review: tuple[str, ...] = ()
     advice_only: bool = False

@@ -65,19 +65,30 @@ def suffix_of(data: bytes) -> str:
 
 
 def encode(picture: Picture) -> bytes:
-    """Without loss, so that what is stored is what was judged. Light compression keeps the verdict quick."""
-    _, data = cv2.imencode(".png", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_PNG_COMPRESSION, 1])
-    return data.tobytes()
+    """Without loss, so that what is stored is what was judged. OpenCV's defaults are its fastest."""
+    return cv2.imencode(".png", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR))[1].tobytes()
 
 
 def prepare(picture: Picture, size: int) -> Picture:
     """What the network sees: the largest centred square, scaled to size × size."""
+    square = centre_square(picture)
+    for _ in range(halvings(len(square), size)):
+        square = np.asarray(cv2.resize(square, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA), np.uint8)
+    method = cv2.INTER_AREA if len(square) >= size else cv2.INTER_CUBIC
+    return np.asarray(cv2.resize(square, (size, size), interpolation=method), np.uint8)
+
+
+def centre_square(picture: Picture) -> Picture:
+    """A view, and not a copy."""
     height, width = picture.shape[:2]
     side = min(height, width)
     top, left = (height - side) // 2, (width - side) // 2
-    square = picture[top : top + side, left : left + side]
-    method = cv2.INTER_AREA if side >= size else cv2.INTER_CUBIC
-    return np.asarray(cv2.resize(square, (size, size), interpolation=method), np.uint8)
+    return picture[top : top + side, left : left + side]
+
+
+def halvings(side: int, size: int) -> int:
+    """OpenCV halves several times faster than it scales. It changes little while the result is still far too large."""
+    return 1 + halvings(side // 2, size) if side % 2 == 0 and side >= 5 * size else 0
 
 
 def _open(data: bytes) -> Image.Image:

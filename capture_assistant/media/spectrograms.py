@@ -16,6 +16,7 @@ from capture_assistant.media.sounds import Samples, Sound
 RATE, HOP, BANDS, RANGE = 16_000, 160, 80, 80.0
 PER_SECOND = RATE // HOP
 _WINDOW = 400
+TAPER = np.hanning(_WINDOW + 1)[:-1].astype(np.float32)
 _SHOWN_RANGE, _SHOWN_TOP = 65.0, 15.0  # dB; the top is about a sine at a quarter of full scale
 SCROLL_SECONDS = 4
 _BLOCK = 4096  # frames transformed at a time
@@ -23,11 +24,29 @@ _BLOCK = 4096  # frames transformed at a time
 
 def mel_power(samples: Samples, bands: int = BANDS) -> NDArray[np.float32]:
     """Bands × frames, from mono samples at RATE."""
-    padded = np.pad(np.pad(samples, (0, max(0, _WINDOW - len(samples)))), _WINDOW // 2, "reflect")
-    frames = np.lib.stride_tricks.sliding_window_view(padded, _WINDOW)[::HOP][:-1]
-    taper = np.hanning(_WINDOW + 1)[:-1].astype(np.float32)
-    blocks = (np.abs(np.fft.rfft(frames[at : at + _BLOCK] * taper)) ** 2 for at in range(0, len(frames), _BLOCK))
-    return np.concatenate([_filters(bands) @ block.T for block in blocks], axis=1)
+    frames = np.lib.stride_tricks.sliding_window_view(padded(samples), _WINDOW)[::HOP][:-1]
+    blocks = (np.abs(np.fft.rfft(frames[at : at + _BLOCK] * TAPER)) ** 2 for at in range(0, len(frames), _BLOCK))
+    return np.concatenate([filters(bands) @ block.T for block in blocks], axis=1)
+
+
+def padded(samples: Samples) -> Samples:
+    """So that a frame is centred on its time."""
+    return np.pad(np.pad(samples, (0, max(0, _WINDOW - len(samples)))), _WINDOW // 2, "reflect")
+
+
+def centred(sound: Sound) -> Samples:
+    """Mono, at RATE, and without a steady offset."""
+    samples = sound.mono(RATE)
+    return np.asarray(samples - samples.mean(), np.float32)
+
+
+def are_kept(bands: int, highest: float) -> NDArray[np.bool_]:
+    return _edges(bands)[2:] <= highest
+
+
+def towards_the_middle(frames: int) -> NDArray[np.float64]:
+    """Weights for a stretch's loudness, so that a word is not left at the edge, with its soft consonants cut off."""
+    return np.hanning(frames + 2)[1:-1]
 
 
 def prepare(sound: Sound, frames: int, bands: int, highest: float) -> Picture:
@@ -35,9 +54,8 @@ def prepare(sound: Sound, frames: int, bands: int, highest: float) -> Picture:
 
     A long recording gives its loudest stretch, and a short one has silence on both sides.
     """
-    samples = sound.mono(RATE)
-    power = mel_power(samples - samples.mean(), bands)
-    power[_edges(bands)[2:] > highest] = 0
+    power = mel_power(centred(sound), bands)
+    power[~are_kept(bands, highest)] = 0
     missing = max(0, frames - power.shape[1])
     start = 0 if missing else _loudest(power, frames)
     window = np.pad(power[:, start : start + frames], ((0, 0), (missing // 2, missing - missing // 2)))
@@ -84,8 +102,7 @@ class Scroll:
 
 
 def _loudest(power: NDArray[np.float32], frames: int) -> int:
-    """The middle weighs most, so that a word is not left at the edge, with its soft consonants cut off."""
-    return int(np.correlate(power.sum(axis=0), np.hanning(frames + 2)[1:-1], "valid").argmax())
+    return int(np.correlate(power.sum(axis=0), towards_the_middle(frames), "valid").argmax())
 
 
 @cache
@@ -97,7 +114,7 @@ def _edges(bands: int) -> NDArray[np.float64]:
 
 
 @cache
-def _filters(bands: int) -> NDArray[np.float32]:
+def filters(bands: int) -> NDArray[np.float32]:
     """Triangles of equal area."""
     edges, hertz = _edges(bands), np.fft.rfftfreq(_WINDOW, 1 / RATE)
     corners = np.lib.stride_tricks.sliding_window_view(edges, 3)

@@ -6,40 +6,88 @@ import ctypes
 import importlib.util
 import logging
 import sys
-from typing import Literal, Protocol, get_args
+from collections.abc import Callable, Sequence
+from typing import Literal, NamedTuple, Protocol, get_args
 
 import cv2
 import numpy as np
 
 from capture_assistant.errors import ModelError, cause
+from capture_assistant.media.contents import CaptureSource
 from capture_assistant.media.pictures import Picture
 from capture_assistant.model.backbone import Backbone, Floats, Tensors
 
 EngineChoice = Literal["auto", "cpu", "cuda"]
+Precision = Literal["float", "half", "int8"]
+# What the CPU's cores are for: one capture as soon as can be, the same beside a live preview, or many captures.
+Use = Literal["single", "live", "bulk"]
 
-# As a share of the features' length. It leaves room for a GPU's reduced-precision products.
+# As a share of the features' length. It leaves room for half precision.
 TOLERANCE = 0.02
+_LOG = logging.getLogger(__name__)
+
+
+class Reading(NamedTuple):
+    features: Floats
+    measures: Sequence[float]  # for the preprocessing's limits
 
 
 class Engine(Protocol):
-    """Runs a backbone. The heads are a few small products, so NumPy runs them alike for every engine."""
+    """Runs a backbone, for any thread. One pass serves all the heads: a few small products, which NumPy runs alike
+    for every engine.
+    """
 
     @property
     def name(self) -> str: ...
+
+    @property
+    def precision(self) -> Precision: ...
+
+    def read(self, capture: CaptureSource) -> Reading:
+        """One capture, as it came from its device or file."""
 
     def features(self, batch: Picture) -> Floats:
         """A row for each prepared capture of a batch."""
 
 
-def open_engine(backbone: Backbone, choice: EngineChoice = "auto", check: Tensors | None = None) -> Engine:
+def open_engine(
+    backbone: Backbone,
+    choice: EngineChoice = "auto",
+    check: Tensors | None = None,
+    *,
+    int8_tolerance: float | None = None,
+    use: Use = "single",
+    warn: Callable[[str], None] = _LOG.warning,
+) -> Engine:
+    """The fastest that starts and passes the check. ``warn`` is told why a faster one was passed over.
+
+    The CPU tries int8 only if it is given how far that may stray on the check.
+    """
     if choice not in get_args(EngineChoice):
         raise ModelError(f"There is no engine called '{choice}'; choose auto, cpu or cuda.")
-    if choice == "auto" and has_nvidia_driver() and importlib.util.find_spec("torch"):
+    ladder: list[tuple[str, Precision, float]] = []
+    if choice == "cuda" or (choice == "auto" and has_nvidia_driver() and importlib.util.find_spec("torch")):
+        ladder += [("cuda", "half", TOLERANCE), ("cuda", "float", TOLERANCE)]
+    if choice != "cuda":
+        ladder += [("cpu", "int8", int8_tolerance)] if int8_tolerance else []
+        ladder += [("cpu", "float", TOLERANCE)]
+    failures: dict[str, str] = {}  # the last of each engine's
+    for name, precision, tolerance in ladder:
         try:
-            return _start(backbone, "cuda", check)
+            engine = _start(backbone, name, precision, use, check, tolerance)
         except ModelError as error:
-            logging.getLogger(__name__).warning("%s The CPU is used instead.", error)
-    return _start(backbone, "cuda" if choice == "cuda" else "cpu", check)
+            if (name, precision, tolerance) == ladder[-1]:
+                raise
+            failures[name] = str(error)
+        else:
+            if failures:
+                warn(f"{' '.join(failures.values())} {describe(engine)} is used instead.")
+            return engine
+    raise AssertionError("the ladder's last step returns or raises")
+
+
+def describe(engine: Engine) -> str:
+    return f"{engine.name.upper()} ({engine.precision})"
 
 
 def make_check(engine: Engine, shape: tuple[int, int, int]) -> Tensors:
@@ -52,34 +100,39 @@ def make_check(engine: Engine, shape: tuple[int, int, int]) -> Tensors:
 
 def disagreement(engine: Engine, check: Tensors) -> float:
     expected = check["features"]
-    distances = np.linalg.norm(engine.features(check["inputs"]) - expected, axis=1)
+    # One at a time, which is the path that a live capture takes.
+    features = np.concatenate([engine.features(each[None]) for each in check["inputs"]])
+    distances = np.linalg.norm(features - expected, axis=1)
     return float((distances / np.linalg.norm(expected, axis=1)).max())
 
 
-def _start(backbone: Backbone, name: str, check: Tensors | None) -> Engine:
+def _start(
+    backbone: Backbone, name: str, precision: Precision, use: Use, check: Tensors | None, tolerance: float
+) -> Engine:
+    subject = f"The {name.upper()} engine{'' if precision == 'float' else f', in {precision} precision,'}"
     try:
-        engine = _create(backbone, name)
-        agrees = check is None or disagreement(engine, check) <= TOLERANCE
+        engine = _create(backbone, name, precision, use)
+        agrees = check is None or disagreement(engine, check) <= tolerance
     except ModelError:
         raise
-    except Exception as error:  # ONNX Runtime's errors have no narrower base in common
-        raise ModelError(f"The {name.upper()} engine cannot run this model: {cause(error)}.") from error
+    except Exception as error:  # ONNX Runtime's and torch's errors have no narrower base in common
+        raise ModelError(f"{subject} cannot run this model: {cause(error)}.") from error
     if not agrees:
-        raise ModelError(f"The {name.upper()} engine does not reproduce the outputs that are stored in this model.")
+        raise ModelError(f"{subject} does not reproduce the outputs that are stored in this model.")
     return engine
 
 
-def _create(backbone: Backbone, name: str) -> Engine:
+def _create(backbone: Backbone, name: str, precision: Precision, use: Use) -> Engine:
     # Imported here because both libraries are slow to load, and a station may not have torch.
     if name == "cpu":
         from capture_assistant.model.onnx_engine import OnnxEngine
 
-        return OnnxEngine(backbone)
+        return OnnxEngine(backbone, precision, use)
     if not importlib.util.find_spec("torch"):
         raise ModelError("CUDA cannot be used because torch is missing; install Capture Assistant's 'cuda' extra.")
     from capture_assistant.model.torch_engine import TorchEngine
 
-    return TorchEngine(backbone)
+    return TorchEngine(backbone, precision=precision)
 
 
 def has_nvidia_driver() -> bool:

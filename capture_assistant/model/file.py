@@ -44,6 +44,10 @@ class Model:
         """The manifest holds the other members' hashes, so its own hash names the whole model."""
         return digest(self.members[MANIFEST])[:32]
 
+    @property
+    def int8_tolerance(self) -> float | None:
+        return self.manifest.int8.tolerance if self.manifest.int8 else None
+
 
 def pack(model: Model, *, with_backbone: bool = True) -> bytes:
     """The same model always gives the same bytes."""

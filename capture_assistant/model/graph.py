@@ -3,92 +3,59 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import onnx
-from numpy.typing import ArrayLike
-from onnx import helper, numpy_helper
 
 from capture_assistant.model.backbone import (
     LEAST_EXCESS,
     TO_GREY,
     TO_LOG_POWER,
     Backbone,
+    BackboneSpec,
+    Floats,
     PairSpec,
     ResNetSpec,
     TransformerSpec,
     VitSpec,
     WhisperSpec,
 )
+from capture_assistant.model.graph_builder import FUSED, Graph, Products
 
-INPUT, OUTPUT = "pixels", "features"
-_FUSED = "com.microsoft"  # ONNX Runtime's own operators
-
-
-class _Graph:
-    """Collects nodes. Each method returns the name of the value that it makes."""
-
-    def __init__(self, backbone: Backbone) -> None:
-        self.weights, self.shape = backbone.weights(), backbone.shape
-        self.nodes: list[onnx.NodeProto] = []
-        self.model = helper.make_model(
-            helper.make_graph([], "backbone", [], []),
-            opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid(_FUSED, 1)],
-            ir_version=8,
-        )
-
-    def constant(self, values: ArrayLike) -> str:
-        name = f"constant{len(self.model.graph.initializer)}"
-        self.model.graph.initializer.append(numpy_helper.from_array(np.asarray(values), name))
-        return name
-
-    def integers(self, *values: int) -> str:
-        return self.constant(np.array(values, np.int64))
-
-    def number(self, value: float) -> str:
-        return self.constant(np.float32(value))
-
-    def span(self, tokens: str, start: int, end: int) -> str:
-        return self.node("Slice", tokens, self.integers(start), self.integers(end), self.integers(1))
-
-    def stored(self, layer: str, *parts: str) -> list[str]:
-        return [self.constant(self.weights[f"{layer}.{part}"]) for part in parts]
-
-    def node(self, operator: str, *inputs: str, **attributes: Any) -> str:
-        name = f"value{len(self.nodes)}"
-        self.nodes.append(helper.make_node(operator, inputs, [name], **attributes))
-        return name
+INPUT = "pixels"
 
 
-def build(backbone: Backbone) -> bytes:
+def build(backbone: Backbone, products: Products = "float") -> bytes:
     """From a batch of prepared captures, as uint8, to a row of features for each."""
-    graph = _Graph(backbone)
+    graph = Graph(backbone, products)
     scale, shift = backbone.spec.preprocessing.scale_and_shift()
     x = graph.node("Cast", INPUT, to=onnx.TensorProto.FLOAT)
     if backbone.spec.preprocessing.grey:
         x = graph.node("MatMul", x, graph.constant(TO_GREY))
     x = graph.node("Add", graph.node("Mul", x, graph.constant(scale)), graph.constant(shift))
     x = graph.node("Transpose", x, perm=[0, 3, 1, 2])
-    parts = _features(graph, backbone.spec.network, x)
-
-    body = graph.model.graph
-    body.node.extend([*graph.nodes, helper.make_node("Concat", parts, [OUTPUT], axis=1)])
-    body.input.append(helper.make_tensor_value_info(INPUT, onnx.TensorProto.UINT8, ["n", *backbone.shape]))
-    body.output.append(helper.make_tensor_value_info(OUTPUT, onnx.TensorProto.FLOAT, ["n", "features"]))
-    return bytes(graph.model.SerializeToString())
+    parts = _features(graph, backbone.spec, x)
+    return graph.finished(INPUT, backbone.shape, graph.node("Concat", *parts, axis=1))
 
 
-def _features(graph: _Graph, spec: VitSpec | WhisperSpec | ResNetSpec | PairSpec, x: str) -> list[str]:
+def build_sum(shape: tuple[int, int]) -> bytes:
+    """The sums of a table's rows, as a signed int8 product. Bright values overflow it where anything does."""
+    graph = Graph(products="signed")
+    x = graph.node("Cast", INPUT, to=onnx.TensorProto.FLOAT)
+    return graph.finished(INPUT, shape, graph.product(x, np.ones((shape[1], shape[1]), np.float32)))
+
+
+def _features(graph: Graph, backbone: BackboneSpec, x: str) -> list[str]:
+    spec = backbone.network
     if isinstance(spec, PairSpec):
         return _resnet(graph, spec.classifier, x, "classifier.") + _resnet(graph, spec.recommender, x, "recommender.")
     if isinstance(spec, WhisperSpec):
-        return _whisper(graph, spec, x)
+        return _whisper(graph, spec, x, backbone.preprocessing.shape[1] // 2)
     return _vit(graph, spec, x) if isinstance(spec, VitSpec) else _resnet(graph, spec, x)
 
 
-def _vit(graph: _Graph, spec: VitSpec, x: str) -> list[str]:
-    positions = graph.weights["positions"]
+def _vit(graph: Graph, spec: VitSpec, x: str) -> list[str]:
+    positions = graph.weight("positions")
     x = graph.node("Conv", x, *graph.stored("patches", "weight", "bias"), strides=[spec.patch] * 2)
     x = graph.node("Transpose", graph.node("Reshape", x, graph.integers(0, 0, -1)), perm=[0, 2, 1])
     # An empty first token, to which the first row of the positions adds the class token.
@@ -100,20 +67,21 @@ def _vit(graph: _Graph, spec: VitSpec, x: str) -> list[str]:
     ]
 
 
-def _whisper(graph: _Graph, spec: WhisperSpec, x: str) -> list[str]:
-    x, count = graph.node("Squeeze", x, graph.integers(1)), graph.shape[1] // 2
+def _whisper(graph: Graph, spec: WhisperSpec, x: str, count: int) -> list[str]:
+    """The count is of the tokens before the added silence."""
+    x = graph.node("Squeeze", x, graph.integers(1))
     pooling = _pooling(graph, x, count)
     x = graph.node("Pad", x, graph.integers(0, 0, 0, 0, 0, spec.silence), graph.number(-1))
     for layer, stride in (("conv1", 1), ("conv2", 2)):
         x = graph.node("Conv", x, *graph.stored(layer, "weight", "bias"), strides=[stride], pads=[1, 1])
-        x = graph.node("Gelu", x, domain=_FUSED)
-    positions = graph.constant(graph.weights["positions"][:, : count + spec.silence // 2])
+        x = graph.node("Gelu", x, domain=FUSED)
+    positions = graph.constant(graph.weight("positions")[:, : count + spec.silence // 2])
     x = graph.node("Add", graph.node("Transpose", x, perm=[0, 2, 1]), positions)
     pooled = (graph.node("MatMul", pooling, graph.span(tokens, 0, count)) for tokens in _tapped(graph, spec, x))
     return [graph.node("Flatten", each) for each in pooled]
 
 
-def _pooling(graph: _Graph, x: str, count: int) -> str:
+def _pooling(graph: Graph, x: str, count: int) -> str:
     """Two rows of weights over the tokens: for their mean, and for their trend."""
     power = graph.node("Exp", graph.node("Mul", x, graph.number(TO_LOG_POWER)))
     excess = graph.node("Relu", graph.node("Sub", power, graph.node("ReduceMean", power, axes=[2])))
@@ -127,31 +95,39 @@ def _pooling(graph: _Graph, x: str, count: int) -> str:
     return graph.node("Concat", weights, trend, axis=1)
 
 
-def _tapped(graph: _Graph, spec: TransformerSpec, x: str) -> Iterator[str]:
+def _tapped(graph: Graph, spec: TransformerSpec, x: str) -> Iterator[str]:
     """The tokens after each tapped block."""
-    weights = graph.weights
 
     def norm(layer: str, x: str) -> str:
         return graph.node("LayerNormalization", x, *graph.stored(layer, "weight", "bias"), epsilon=spec.epsilon)
 
-    def linear(layer: str, x: str, gain: Any = 1) -> str:
-        product = graph.node("MatMul", x, graph.constant(weights[f"{layer}.weight"].T * gain))
-        return graph.node("Add", product, graph.constant(weights[f"{layer}.bias"] * gain))
+    def linear(layer: str, gain: str | None = None) -> tuple[Floats, Floats]:
+        factors = graph.weight(gain) if gain else 1
+        return graph.weight(f"{layer}.weight").T * factors, graph.weight(f"{layer}.bias") * factors
 
     for index in range(spec.depth):
         block = f"blocks.{index}"
-        qkv = graph.constant(weights[f"{block}.qkv.weight"].T), graph.constant(weights[f"{block}.qkv.bias"])
-        mixed = graph.node("Attention", norm(f"{block}.norm1", x), *qkv, num_heads=spec.heads, domain=_FUSED)
-        x = graph.node("Add", x, linear(f"{block}.out", mixed, weights[f"{block}.gain1"]))
-        hidden = graph.node("Gelu", linear(f"{block}.fc1", norm(f"{block}.norm2", x)), domain=_FUSED)
-        x = graph.node("Add", x, linear(f"{block}.fc2", hidden, weights[f"{block}.gain2"]))
+        qkv = graph.nodes(3, "Split", graph.product(norm(f"{block}.norm1", x), *linear(f"{block}.qkv")), axis=2)
+        mixed = graph.node("MultiHeadAttention", *qkv, num_heads=spec.heads, domain=FUSED)
+        x = graph.node("Add", x, graph.product(mixed, *linear(f"{block}.out", f"{block}.gain1")))
+        hidden = graph.node("Gelu", graph.product(norm(f"{block}.norm2", x), *linear(f"{block}.fc1")), domain=FUSED)
+        x = graph.node("Add", x, _product_by_token(graph, hidden, *linear(f"{block}.fc2", f"{block}.gain2")))
         if index + 1 in spec.taps:
             yield norm("norm", x)
 
 
-def _resnet(graph: _Graph, spec: ResNetSpec, x: str, prefix: str = "") -> list[str]:
+def _product_by_token(graph: Graph, x: str, weight: Floats, bias: Floats) -> str:
+    """After a GELU a few tokens are huge. With one int8 scale for all, they would leave the rest a level or two."""
+    if graph.products == "float":
+        return graph.product(x, weight, bias)
+    peaks = graph.node("Max", graph.node("ReduceMax", x, axes=[2]), graph.number(1))
+    scaled = graph.node("Mul", x, graph.node("Reciprocal", peaks))
+    return graph.node("Add", graph.node("Mul", graph.product(scaled, weight), peaks), graph.constant(bias))
+
+
+def _resnet(graph: Graph, spec: ResNetSpec, x: str, prefix: str = "") -> list[str]:
     def convolve(layer: str, norm: str, x: str, stride: int) -> str:
-        kernel = graph.weights[f"{layer}.weight"]
+        kernel = graph.weight(f"{layer}.weight")
         x = graph.node("Conv", x, graph.constant(kernel), strides=[stride] * 2, pads=[kernel.shape[-1] // 2] * 4)
         return graph.node("BatchNormalization", x, *graph.stored(norm, "weight", "bias", "running_mean", "running_var"))
 

@@ -12,7 +12,7 @@ from capture_assistant.model.record import Record
 from capture_assistant.rig import Media, Rig
 
 FORMAT = "capture-assistant-model"
-VERSION = 3  # each only adds to the one before: a new field's default is what older models did
+VERSION = 4  # each only adds to the one before: a new field's default is what older models did
 ASSURANCE = 0.9  # the probability with which a guaranteed error rate holds
 
 PolicyName = Literal["auto", "paper"]
@@ -73,6 +73,16 @@ class Provenance(Record):
     choices: dict[str, float] = {}  # what validation chose, for the record
 
 
+class Int8(Record):
+    """What training found when it gave held-out captures to the same heads in int8 and in float."""
+
+    tolerance: float = Field(gt=0, le=1)  # how far int8 may stray on the check inputs
+    captures: int
+    truth_change: float  # int8's mean confidence in the true label, less float's
+    confidence_change: float  # the same for the likeliest label
+    fault_change: float  # the same for the share that is unusable
+
+
 class Manifest(Record):
     format: Literal["capture-assistant-model"] = "capture-assistant-model"
     version: int = VERSION
@@ -85,3 +95,4 @@ class Manifest(Record):
     promise: Promise
     held_out: Results
     training: Provenance
+    int8: Int8 | None = None  # without it, the CPU runs float

@@ -3,12 +3,18 @@
 from __future__ import annotations
 
 import os
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 
 import numpy as np
 
+from capture_assistant.config import cores
+from capture_assistant.media.contents import CaptureSource
 from capture_assistant.media.pictures import Picture
 from capture_assistant.model import graph
 from capture_assistant.model.backbone import Backbone, Floats
+from capture_assistant.model.engine import Precision, Reading, Use
+from capture_assistant.model.graph_builder import Products
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read when the library loads
 
@@ -16,16 +22,48 @@ import onnxruntime
 
 onnxruntime.disable_telemetry_events()
 
+_MOST_THREADS = 4  # for one capture, whose products are small
+
 
 class OnnxEngine:
+    """Captures go through one at a time. Batches are no faster here, and int8 would scale each by its neighbours."""
+
     name = "cpu"
 
-    def __init__(self, backbone: Backbone) -> None:
-        options = onnxruntime.SessionOptions()
-        options.log_severity_level = 4  # failures reach us as exceptions
-        # Idle workers would otherwise spin, and starve the preview on a PC with two cores.
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        self._session = onnxruntime.InferenceSession(graph.build(backbone), options, ["CPUExecutionProvider"])
+    def __init__(self, backbone: Backbone, precision: Precision = "float", use: Use = "single") -> None:
+        self.precision, self._preprocessing = precision, backbone.spec.preprocessing
+        self._workers = cores() if use == "bulk" else 1
+        threads = {"single": cores(), "live": cores() - 1, "bulk": 1}[use]
+        products = int8_products() if precision == "int8" else "float"
+        self._session = _session(graph.build(backbone, products), min(max(threads, 1), _MOST_THREADS))
+
+    def read(self, capture: CaptureSource) -> Reading:
+        pixels, measures = self._preprocessing.prepare(capture)
+        return Reading(self._row(pixels), measures)
 
     def features(self, batch: Picture) -> Floats:
-        return np.asarray(self._session.run(None, {graph.INPUT: batch})[0])
+        with ThreadPoolExecutor(self._workers, thread_name_prefix="engine") as pool:
+            return np.stack(list(pool.map(self._row, batch)))
+
+    def _row(self, pixels: Picture) -> Floats:
+        return np.asarray(self._session.run(None, {graph.INPUT: pixels[None]})[0][0])
+
+
+@cache
+def int8_products() -> Products:
+    """The faster kind, if this processor gets it right."""
+    table = np.full((1, 16, 64), 255, np.uint8)
+    sums = _session(graph.build_sum(table.shape[1:]), 1).run(None, {graph.INPUT: table})[0]
+    return "signed" if np.allclose(sums, table[0, 0].sum(), rtol=1e-3) else "unsigned"
+
+
+def _session(model: bytes, threads: int) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 4  # failures reach us as exceptions
+    options.intra_op_num_threads = threads
+    # Idle workers would otherwise spin, and starve the preview on a PC with two cores.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+    session.disable_fallback()
+    session._model_bytes = None  # it keeps the whole graph, only so that it could fall back to another provider
+    return session

@@ -27,15 +27,11 @@ _MOST_SHARE = 0.2  # of a label's captures
 _BLOCK = 1024  # rows compared at a time
 
 
-class _Details:
+def _details(batch: Picture) -> Floats:
     """In a backbone's place: a thumbnail less its shading, which a rig gives to all its pictures alike."""
-
-    name = "cpu"
-
-    def features(self, batch: Picture) -> Floats:
-        greys = batch.mean(axis=3, dtype=np.float32)
-        details = np.stack([(grey - cv2.GaussianBlur(grey, (0, 0), 1.5)).ravel() for grey in greys])
-        return np.asarray(details / np.maximum(np.linalg.norm(details, axis=1, keepdims=True), 1e-3))
+    greys = batch.mean(axis=3, dtype=np.float32)
+    details = np.stack([(grey - cv2.GaussianBlur(grey, (0, 0), 1.5)).ravel() for grey in greys])
+    return np.asarray(details / np.maximum(np.linalg.norm(details, axis=1, keepdims=True), 1e-3))
 
 
 def with_twins(dataset: Dataset, project_folder: Path | None, report: Report) -> Dataset:
@@ -44,7 +40,7 @@ def with_twins(dataset: Dataset, project_folder: Path | None, report: Report) ->
         return dataset
     cache = project_folder / "cache" / "thumbnails.sqlite" if project_folder else None
     details = extract(
-        dataset.take(unnamed).examples, _Details(), _thumbnail, cache, report, "Looking for duplicates"
+        dataset.take(unnamed).examples, _details, _thumbnail, cache, report, "Looking for duplicates"
     ).values
     twins: dict[str, str] = {}
     for rows in members(dataset.targets[unnamed]):

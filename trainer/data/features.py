@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
@@ -14,13 +15,14 @@ import numpy as np
 from capture_assistant.errors import TrainingError, cause
 from capture_assistant.files import digest
 from capture_assistant.jobs.events import Progress, Report
-from capture_assistant.model.backbone import Backbone, Floats
-from capture_assistant.model.engine import Engine
+from capture_assistant.media.pictures import Picture
+from capture_assistant.model.backbone import Backbone, Floats, TransformerSpec
+from capture_assistant.model.engine import Engine, EngineChoice, describe, open_engine
 from trainer.data.dataset import Example
 from trainer.data.pixels import READING, Loader, batches, prepared
 
-_BATCH = {"cpu": 8, "cuda": 64}
-_REVISION = 1  # raise it when decoding, preprocessing, a simulated look or the quality measures change
+_BATCH = 32
+_REVISION = 2  # raise it when decoding, preprocessing, a simulated look or the quality measures change
 _QUALITY_COLUMNS = 3
 
 
@@ -30,8 +32,14 @@ class Features:
     qualities: list[list[float]]  # the measures that go with the preprocessing's limits
 
 
+def engine_for(backbone: Backbone, device: EngineChoice, *, int8: bool = False) -> Engine:
+    """For many captures. ResNets stay in float: they are quick as they are, and lose more to int8."""
+    tolerance = math.inf if int8 and isinstance(backbone.spec.network, TransformerSpec) else None
+    return open_engine(backbone, device, int8_tolerance=tolerance, use="bulk")
+
+
 def cache_file(project_folder: Path, backbone: Backbone, engine: Engine) -> Path:
-    key = digest(f"{_REVISION} {engine.name} {backbone.digest} {backbone.spec.model_dump_json()}".encode())
+    key = digest(f"{_REVISION} {describe(engine)} {backbone.digest} {backbone.spec.model_dump_json()}".encode())
     return project_folder / "cache" / f"features-{key[:16]}.sqlite"
 
 
@@ -45,11 +53,16 @@ def features_of(
 ) -> Features:
     """With a project's folder, its cache is used."""
     cache = cache_file(project_folder, backbone, engine) if project_folder else None
-    return extract(examples, engine, partial(prepared, backbone.spec.preprocessing), cache, report, stage)
+    return extract(examples, engine.features, partial(prepared, backbone.spec.preprocessing), cache, report, stage)
 
 
 def extract(
-    examples: Sequence[Example], engine: Engine, load: Loader, cache: Path | None, report: Report, stage: str
+    examples: Sequence[Example],
+    network: Callable[[Picture], Floats],
+    load: Loader,
+    cache: Path | None,
+    report: Report,
+    stage: str,
 ) -> Features:
     """Each batch is cached as it is done, so an interrupted run loses little."""
     wanted = {example.key: example for example in examples}
@@ -60,10 +73,10 @@ def extract(
             }
             missing = [example for key, example in wanted.items() if key not in rows]
             report(Progress(stage, len(rows), len(wanted)))
-            for batch, loaded in batches(missing, load, _BATCH[engine.name]):
+            for batch, loaded in batches(missing, load, _BATCH):
                 keys = [example.key for example in batch]
                 pictures, qualities = np.stack([each.pixels for each in loaded]), [each.measures for each in loaded]
-                fresh = dict(zip(keys, np.c_[engine.features(pictures), qualities].astype(np.float32), strict=True))
+                fresh = dict(zip(keys, np.c_[network(pictures), qualities].astype(np.float32), strict=True))
                 with db:
                     db.executemany(
                         "REPLACE INTO rows VALUES (?, ?)", [(key, row.tobytes()) for key, row in fresh.items()]

@@ -34,7 +34,7 @@ def play_model(
 ) -> list[Played]:
     """A case from every capture. With a project's folder, its feature cache is used."""
     heads, policy = rule_of(model, dataset.rig)
-    engine = open_engine(model.backbone, device, model.check)
+    engine = open_engine(model.backbone, device, model.check, int8_tolerance=model.int8_tolerance, use="bulk")
     features = features_of(dataset.examples, model.backbone, engine, project, report, "Reading the captures to score")
     as_trained = Dataset(model.manifest.rig, dataset.examples)  # the heads read settings in that rig's code
     shots = read_shots(heads, model.manifest.quality, as_trained, features, range(len(dataset)))

@@ -18,11 +18,10 @@ from capture_assistant.advice.policy import Tables
 from capture_assistant.jobs.events import Progress
 from capture_assistant.jobs.options import EPOCHS, Options
 from capture_assistant.model.backbone import Backbone, BackboneSpec, Floats, TransformerSpec
-from capture_assistant.model.engine import open_engine
 from capture_assistant.model.preprocessing import Listening, Preprocessing
 from trainer.data.backgrounds import backgrounds_of
 from trainer.data.dataset import Dataset
-from trainer.data.features import Features, features_of
+from trainer.data.features import Features, engine_for, features_of
 from trainer.data.pixels import read_all
 from trainer.data.splits import Fold, hold_out
 from trainer.evaluation.choice import can_choose, choose
@@ -46,7 +45,7 @@ SCRATCH = {"picture": resnet_18(Preprocessing(size=128)), "sound": resnet_18(Lis
 
 _VIT_RATE, _RESNET_RATE = 2e-5, 1e-4  # for weights that were pretrained
 # What a change of these options leaves alone, so that the run may still resume.
-_AFTER_THE_NETWORKS = {"retake_budget", "max_error", "label_limits", "always_review", "advice_only", "device"}
+_AFTER_THE_NETWORKS = {"retake_budget", "max_error", "label_limits", "always_review", "advice_only", "device", "int8"}
 
 
 def finetune(
@@ -88,7 +87,7 @@ def scratch(
 
 def _probe(folder: Path, training: Dataset, backbone: Backbone, options: Options, watch: Watch) -> Linear:
     """The quick recipe's classifier, which has not seen the held-out captures either."""
-    engine = open_engine(backbone, options.device)
+    engine = engine_for(backbone, options.device)
     values = features_of(training.examples, backbone, engine, folder, watch.report).values
     search = ClassifierSearch.of(training, values, options.model_copy(update={"moved_share": 0.0}))
     watch.report(Progress("Fitting the head", 0, 1))
@@ -165,7 +164,7 @@ class _Run:
 
     def features(self, backbone: Backbone) -> Features:
         """From the weights as they are stored, through the engine that will run them."""
-        engine, report = open_engine(backbone, self.options.device), self.course.watch.report
+        engine, report = engine_for(backbone, self.options.device), self.course.watch.report
         return features_of(
             self.dataset.examples, backbone, engine, None, report, "Reading captures with the new network"
         )
@@ -180,11 +179,11 @@ class _Run:
         advice: Linear,
         hidden: tuple[Linear, ...] = (),
     ) -> Learned:
-        backgrounds = backgrounds_of(backbone, open_engine(backbone, self.options.device), self.course.watch.report)
+        backgrounds = backgrounds_of(backbone, engine_for(backbone, self.options.device), self.course.watch.report)
         (familiarity,), _ = fit_familiarity(features.values, [self.fold], self.dataset.specimens, backgrounds)
         heads = Heads(classifier, advice, familiarity, hidden)
         quality = backbone.spec.preprocessing.limits.fit(features.qualities)
         shots = read_shots(heads, quality, self.dataset, features, self.fold.held_out.tolist())
         self.course.end()
         choices = {"epochs": self.epochs, "moved_share": moved_share}
-        return Learned(heads, tables, quality, self.held_out.dataset, shots, choices)
+        return Learned(heads, tables, quality, self.held_out.dataset, shots, [heads] * len(shots), choices)

@@ -14,9 +14,8 @@ import numpy as np
 from capture_assistant.jobs.events import Report
 from capture_assistant.jobs.options import Options
 from capture_assistant.model.backbone import Backbone
-from capture_assistant.model.engine import open_engine
 from trainer.data.dataset import Dataset, members
-from trainer.data.features import features_of
+from trainer.data.features import engine_for, features_of
 from trainer.evaluation.choice import best_beyond_noise, can_choose
 from trainer.evaluation.watch import Watch
 from trainer.recourse.calibration import case_losses
@@ -34,7 +33,8 @@ def with_colour_chosen(
     trial, rivals = _sample(dataset), [backbone.seeing(grey=grey) for grey in (False, True)]
     scored = []
     for rival, stage in zip(rivals, ("Trying colour", "Trying without colour"), strict=True):
-        features = features_of(trial.examples, rival, open_engine(rival, options.device), folder, report, stage)
+        engine = engine_for(rival, options.device, int8=options.int8)
+        features = features_of(trial.examples, rival, engine, folder, report, stage)
         search = ClassifierSearch.of(trial, features.values, Options(seed=options.seed))
         scored.append(case_losses(search.run(rival.spec, Watch()).logits, trial, search.bundles))
     return rivals[best_beyond_noise([losses for losses, _ in scored], trial.groups[scored[0][1]], _LEAD)]

@@ -47,17 +47,19 @@ def learn_heads(
     familiarities, familiarity = fit_familiarity(features.values, folds, dataset.specimens, backgrounds)
     quality = backbone.preprocessing.limits.fit(features.qualities)
     by_fold = [Heads(*parts) for parts in zip(classifiers.heads, recommenders, familiarities, strict=True)]
-    shots = _out_of_fold(by_fold, folds, quality, dataset, features)
+    shots, judges = _out_of_fold(by_fold, folds, quality, dataset, features)
     watch.report(Progress(recommender.STAGE, 1, 1, can_keep=True))
     heads = Heads(classified.final, final_recommender, familiarity)
-    return Learned(heads, tables, quality, dataset, shots, asdict(classifiers.design) | classified.choices)
+    return Learned(heads, tables, quality, dataset, shots, judges, asdict(classifiers.design) | classified.choices)
 
 
 def _out_of_fold(
     by_fold: Sequence[Heads], folds: Sequence[Fold], quality: Limits, dataset: Dataset, features: Features
-) -> list[Shot]:
+) -> tuple[list[Shot], list[Heads]]:
     shots: dict[int, Shot] = {}
+    judges: dict[int, Heads] = {}
     for heads, fold in zip(by_fold, folds, strict=True):
         rows = fold.held_out.tolist()
         shots |= zip(rows, read_shots(heads, quality, dataset, features, rows), strict=True)
-    return [shots[row] for row in range(len(dataset))]
+        judges |= dict.fromkeys(rows, heads)
+    return [shots[row] for row in range(len(dataset))], [judges[row] for row in range(len(dataset))]

@@ -34,6 +34,7 @@ class Learned:
     quality: Limits
     held_out: Dataset
     shots: list[Shot]  # of those captures, each from heads that did not train on it
+    judges: list[Heads]  # those heads, for each shot
     choices: dict[str, float]
 
 

@@ -41,7 +41,8 @@ class Network(nn.Module):
     def forward(self, pixels: Tensor) -> Tensor:
         if self.spec.preprocessing.grey:
             pixels = pixels.to(self.to_grey.dtype) @ self.to_grey
-        features: Tensor = self.body((pixels * self.scale + self.shift).permute(0, 3, 1, 2))
+        inputs = (pixels * self.scale + self.shift).to(next(self.body.parameters()).dtype)
+        features: Tensor = self.body(inputs.permute(0, 3, 1, 2))
         return features
 
 

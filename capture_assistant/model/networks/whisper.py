@@ -23,12 +23,12 @@ class Whisper(Transformer):
         x, weights = functional.pad(spectrograms[:, 0], (0, self.silence), value=-1), pooling(spectrograms[:, 0])
         x = functional.gelu(self.conv2(functional.gelu(self.conv1(x)))).transpose(1, 2)
         tapped = self.tapped(x + self.positions[:, : x.shape[1]])
-        return torch.cat([(weights @ tokens[:, : weights.shape[2]]).flatten(1) for tokens in tapped], 1)
+        return torch.cat([(weights @ tokens[:, : weights.shape[2]].float()).flatten(1) for tokens in tapped], 1)
 
 
 def pooling(spectrograms: Tensor) -> Tensor:
     """Two rows of weights over the tokens: for their mean, and for their trend."""
-    power = (spectrograms * TO_LOG_POWER).exp()
+    power = (spectrograms.float() * TO_LOG_POWER).exp()  # powers span more than half precision can
     excess = (power - power.mean(2, keepdim=True)).relu().unflatten(2, (-1, 2)).mean((1, 3))
     weights = functional.normalize((excess + LEAST_EXCESS).sqrt(), p=1)
     return torch.stack([weights, weights * (torch.pi * (weights.cumsum(1) - weights / 2)).cos()], 1)
