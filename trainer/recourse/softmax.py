@@ -15,6 +15,7 @@ from capture_assistant.advice.arrays import Indices, Linear, log_softmax
 from capture_assistant.model.backbone import Floats
 
 _BIAS_PENALTY = 0.01  # just enough to keep the bias of a class without captures finite
+_STRIP = 32  # rows or columns
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +35,8 @@ class Scaler:
         return cls(features.mean(axis=0), np.float32(features.shape[1] ** 0.5) * np.maximum(deviation, floor))
 
     def __call__(self, features: Floats) -> Floats:
-        return (features - self.mean) / self.scale
+        centred = features - self.mean
+        return np.divide(centred, self.scale, out=centred)
 
     def absorbed(self, head: Linear) -> Linear:
         """The head that gives the same outputs from unscaled features."""
@@ -45,6 +47,28 @@ class Scaler:
 def widened(head: Linear, columns: int) -> Linear:
     """A head of the last features, as one of all of them."""
     return Linear(np.pad(head.weight, ((0, 0), (columns - head.weight.shape[1], 0))), head.bias)
+
+
+class _Inputs:
+    """The two products that take most of a fit's time. With so few outputs, BLAS spends longer on repacking the
+    inputs than on the sums. Cut into small products, which it does not repack, they run up to three times as fast.
+    """
+
+    def __init__(self, values: Floats) -> None:
+        self._values = values = np.ascontiguousarray(values, np.float32)
+        rows, columns = self._rows, self._columns = [size // _STRIP * _STRIP for size in values.shape]
+        self._across = values[:rows].reshape(-1, _STRIP, values.shape[1])
+        self._down = values[:, :columns].reshape(len(values), -1, _STRIP).transpose(1, 0, 2).copy()
+
+    def through(self, head: Linear) -> Floats:
+        return np.concatenate(
+            [head(self._across).reshape(self._rows, len(head.bias)), head(self._values[self._rows :])]
+        )
+
+    def summed_with(self, weights: Floats) -> Floats:
+        """Weights.T @ inputs."""
+        turned = np.ascontiguousarray(weights.T)
+        return np.hstack([*(turned @ self._down), turned @ self._values[:, self._columns :]])
 
 
 def fit_softmax(
@@ -62,7 +86,7 @@ def fit_softmax(
     ``outputs`` has a row for each class: the identity for plain classes, or the parts that make up each.
     ``smoothing`` is the share of each target that is spread over all classes.
     """
-    inputs, outputs = inputs.astype(np.float32, copy=False), outputs.astype(np.float32)
+    strips, outputs = _Inputs(inputs), outputs.astype(np.float32)
     parts, total = outputs.shape[1], float(weights.sum())
     wanted = np.full((len(inputs), len(outputs)), smoothing / len(outputs), np.float32)
     wanted[np.arange(len(inputs)), targets] += 1 - smoothing
@@ -73,10 +97,12 @@ def fit_softmax(
 
     def loss_and_gradient(vector: Floats) -> tuple[float, Floats]:
         head = unpack(vector)
-        log_p = log_softmax(head(inputs) @ outputs.T)
+        log_p = log_softmax((outputs @ strips.through(head).T).T)  # by columns, where sums over a row are quick
         error = (((np.exp(log_p) - wanted) * weights[:, None]) @ outputs).astype(np.float32)
         ridge = penalty * np.square(head.weight).sum(dtype=float) + _BIAS_PENALTY * np.square(head.bias).sum()
-        gradient = np.c_[error.T @ inputs + penalty * head.weight, error.sum(axis=0) + _BIAS_PENALTY * head.bias]
+        gradient = np.c_[
+            strips.summed_with(error) + penalty * head.weight, error.sum(axis=0) + _BIAS_PENALTY * head.bias
+        ]
         return (ridge / 2 - weights @ (wanted * log_p).sum(axis=1)) / total, gradient.ravel().astype(float) / total
 
     first = np.c_[start.weight, start.bias] if start else np.zeros((parts, inputs.shape[1] + 1))
