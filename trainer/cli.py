@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import sys
 import zipfile
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, cast, get_args
 
@@ -12,8 +13,9 @@ import typer
 from pydantic import ValidationError
 
 from capture_assistant.errors import TrainingError, cause
+from capture_assistant.jobs.events import ignore
 from capture_assistant.jobs.options import DEFAULT_BACKBONES, EPOCHS, Augment, Colour, Options, Recipe
-from capture_assistant.jobs.runs import caveats, describe_promise
+from capture_assistant.jobs.runs import Run, caveats, describe_promise
 from capture_assistant.jobs.terminal import new_program, progress_bars, run_program
 from capture_assistant.model.file import read_model, write_model
 from capture_assistant.model.manifest import PolicyName, Results
@@ -97,16 +99,21 @@ def train(
     if advice_only is None:
         with Project(project) as opened:
             options = options.model_copy(update={"advice_only": opened.catalogue.setup().advice_only})
-    from trainer import pipeline
+    from trainer import pipeline, team
     from trainer.evaluation.watch import Watch
 
-    with progress_bars() as report:
-        model, run = pipeline.train(project, options, Watch(report))
-    write_model(model, out)
-    method = "Cross-validated on" if recipe == "quick" else "On a held-out quarter of"
-    print(f"Wrote {out} (model {model.id[:6]}). {method} the project's own specimens:")
+    with team.joined(device):
+        with progress_bars() if team.leads() else nullcontext(ignore) as report:
+            model, run = pipeline.train(project, options, Watch(report))
+        write_model(model, out)
+        _print_run(run, out)
+
+
+def _print_run(run: Run, out: Path) -> None:
+    method = "Cross-validated on" if run.options.recipe == "quick" else "On a held-out quarter of"
+    print(f"Wrote {out} (model {run.model_id[:6]}). {method} the project's own specimens:")
     print(describe(run.held_out))
-    print(describe_promise(run.promise, max_error), *caveats(run.training), sep="\n")
+    print(describe_promise(run.promise, run.options.max_error), *caveats(run.training), sep="\n")
     if run.test:
         print(f"On the test set:\n{describe(run.test)}")
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -11,6 +10,7 @@ from typing import TypeVar
 import torch
 from threadpoolctl import threadpool_limits
 
+from capture_assistant.config import cores
 from capture_assistant.errors import TrainingError
 from capture_assistant.model.engine import EngineChoice
 
@@ -45,5 +45,5 @@ def device_for(choice: EngineChoice) -> torch.device:
 
 
 def in_parallel(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    with ThreadPoolExecutor(os.cpu_count(), thread_name_prefix="fit") as pool:
+    with ThreadPoolExecutor(cores(), thread_name_prefix="fit") as pool:
         return list(pool.map(function, items))

@@ -20,6 +20,7 @@ from capture_assistant.model.manifest import Int8, Manifest, Provenance
 from capture_assistant.model.preprocessing import Listening
 from capture_assistant.project.project import Project
 from capture_assistant.rig import join_words
+from trainer import team
 from trainer.backbones import load_backbone
 from trainer.data.backgrounds import backgrounds_of
 from trainer.data.dataset import Dataset
@@ -45,6 +46,8 @@ def train(folder: Path, options: Options, watch: Watch) -> tuple[Model, Run]:
     """The model is kept in the project, with a record of the run. The catalogue is only read."""
     if options.augment == "on" and options.recipe != "quick":
         raise TrainingError(f"Counterfactuals are made of fixed features, which {options.recipe} lacks; use quick.")
+    if options.recipe == "quick" and team.size() > 1:
+        raise TrainingError("The quick recipe runs in one process; under torchrun, use --recipe finetune or scratch.")
     with Project(folder) as project:
         everything = Dataset.of_project(project)
     everything = with_twins(everything, project.folder, watch.report)
@@ -121,7 +124,8 @@ def backbone_for(
     backbone = start or load_backbone(options.backbone_for(dataset.media), dataset.media)
     watch.report(Progress("Loading the backbone", 1, 1))
     backbone = replace(backbone, spec=suited_to(dataset, backbone.spec, watch.report))
-    return with_colour_chosen(backbone, dataset, folder, options, watch.report)
+    spec = team.from_leader(lambda: with_colour_chosen(backbone, dataset, folder, options, watch.report).spec)
+    return replace(backbone, spec=spec)
 
 
 def _learn(

@@ -9,7 +9,7 @@ from capture_assistant.media.pictures import Picture, prepare
 
 BLUR, GLARE, DARK = "The picture is blurred.", "There is glare.", "The picture is dark."
 
-_SIDE = 192  # pixels
+SIDE = 192  # pixels
 _DARK_BELOW = 50  # grey levels, of the brightest parts
 _GLARE_SHARE = 0.015
 _LEAST_EDGE = 12.0  # in Sobel's units; with no such edge there is nothing to focus on
@@ -17,7 +17,7 @@ _SHARP_FROM = 1.3  # how much steeper the edges are than after a blur of two pix
 
 
 def flaw_of(picture: Picture) -> str | None:
-    small = prepare(picture, _SIDE)
+    small = prepare(picture, SIDE)
     grey = cv2.cvtColor(small, cv2.COLOR_RGB2GRAY).astype(np.float32)
     if np.percentile(grey, 99) < _DARK_BELOW:
         return DARK

@@ -43,6 +43,7 @@ class Desk:
         self._retake_of: Step | None = None  # the step whose retake the app may take by itself
         self._watched: Frame | None = None
         self._looked_at_project = 0.0
+        self._rate: float | None = None  # taken once a second, so that it can be read
 
     def state(self) -> State:
         flow, record = self.flow, self.flow.record
@@ -66,6 +67,7 @@ class Desk:
             collecting=self._collecting,
             site=flow.site.status,
             cue=flow.cue.shown,
+            rate=self._rate,
             notice=self.notice,
         )
 
@@ -157,7 +159,7 @@ class Desk:
             self._watched = frame
             self._look_at(frame, now)
         if now - self._looked_at_project > _LOOK_AT_PROJECT_SECONDS:
-            self._looked_at_project = now
+            self._looked_at_project, self._rate = now, self.flow.watcher.rate
             # An import may have changed the rig, and a run may have added a model.
             if self.flow.record.id is None and self.flow.is_outdated():
                 self.start_afresh()
@@ -245,6 +247,7 @@ class Desk:
 
     def _use(self, advisor: Advisor | None) -> None:
         if advisor:
+            self.notice = advisor.fallback or self.notice
             if self.flow.step.verdict and not self.flow.decided:
                 self.notice = "The model has changed, so this specimen's case starts again. Its shots are stored."
             if self.flow.is_outdated():

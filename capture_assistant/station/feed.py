@@ -97,14 +97,17 @@ class Feed:
             self._pause(_RETRY_SECONDS)
 
     def _stream(self) -> None:
+        due = time.monotonic()
         while not self._stopped:
-            began = time.monotonic()
             frame = self.rigged.read(self._scene)
             if frame.is_shot:
                 self.shots.append(frame)
             else:
                 self._newest = Signal(frame), time.monotonic()
-            self._pause(self.rigged.interval - (time.monotonic() - began))
+            # By the clock, so that waking late does not slow a recording down; but time lost is not made up.
+            now, interval = time.monotonic(), self.rigged.interval
+            due = min(max(due + interval, now), now + interval)
+            self._pause(due - now)
 
     def _pause(self, seconds: float) -> None:
         if not self._stopped:

@@ -69,7 +69,7 @@ class ActiveModel:
         """Nothing changes until the model has proved that it fits the rig and runs."""
         self._require_media(model)
         used = _rig_for(model, rig)
-        advisor = Advisor(model, self._engine, used)
+        advisor = Advisor(model, self._engine, used, "live")
         self._project.models.add(model)
         if (used, model.manifest.media) != (rig, self._project.catalogue.setup().media):
             with self._project.catalogue.transaction():
@@ -78,11 +78,13 @@ class ActiveModel:
         record_activation(self._project, model)
         previous = next(reversed(self._project.catalogue.activated_models()[:-1]), None)
         simulated = ", simulated settings" if model.manifest.training.simulated_settings else ""
-        summary = f"Model {model.id[:6]} on {advisor.engine.upper()}{simulated}"
+        precision = "" if advisor.precision == "float" else f" ({advisor.precision})"
+        summary = f"Model {model.id[:6]} on {advisor.engine.upper()}{precision}{simulated}"
         self._manifest, self._known_runs = model.manifest, set()
         self.status = ModelStatus(
             model.id,
             summary,
+            fallback=advisor.fallback,
             previous=previous,
             advice_only=advisor.advice_only,
             labels=model.manifest.labels,

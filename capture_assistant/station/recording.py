@@ -8,7 +8,6 @@ from capture_assistant.advice.advisor import Advisor
 from capture_assistant.advice.verdict import Verdict
 from capture_assistant.devices.camera import Scene
 from capture_assistant.errors import ProjectError
-from capture_assistant.media.contents import Content, encode
 from capture_assistant.project.project import Project
 from capture_assistant.project.records import CaseDetails, Provenance, Specimen
 from capture_assistant.rig import Setting
@@ -29,7 +28,7 @@ class CaseRecord:
 
     def add_shot(
         self,
-        content: Content,
+        encoded: bytes,
         scene: Scene,
         provenance: Provenance,
         operator: str | None,
@@ -37,7 +36,7 @@ class CaseRecord:
         grade: int | None,
     ) -> tuple[str, str | None]:
         """Returns the IDs of the capture and its verdict. A label that the scene has is given with the first shot."""
-        file, _ = self._project.store(encode(content))
+        file, _ = self._project.store(encoded)
         with self._catalogue.transaction():
             name, specimen_id, case_id = self._open(scene.label, operator)
             provenance = replace(provenance, case_id=case_id)

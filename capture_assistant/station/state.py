@@ -56,6 +56,7 @@ class ModelStatus:
     id: str | None = None
     summary: str = "Loading the model…"
     problem: str | None = None  # why there is none
+    fallback: str | None = None  # why a faster engine is not running
     newer: str | None = None  # the ID of a model that was trained after it and never used
     previous: str | None = None  # the ID of the one that was active before it
     doubt: str | None = None  # why a model that was asked for is waiting to be confirmed
@@ -91,6 +92,7 @@ class State:
     collecting: Collecting | None = None
     site: SiteStatus = field(default_factory=SiteStatus)
     cue: Cue | None = None
+    rate: float | None = None  # frames that the engine judges in a second
     notice: str | None = None  # what went wrong last, until it is dismissed or the next shot is stored
 
     @property

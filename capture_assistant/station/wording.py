@@ -217,3 +217,8 @@ def _without_verdict(state: State, pedal: str) -> Announcement:
 def _capital(name: str) -> str:
     """Names with capitals of their own, such as "pH", keep them."""
     return plain(name).capitalize() if name.islower() else plain(name)
+
+
+def status(state: State, camera: Camera) -> str:
+    rate = [f"{state.rate:.{0 if state.rate >= 3 else 1}f} verdicts/s"] if state.rate else []
+    return "   ·   ".join([camera.name[:30], state.model.summary, *rate])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from capture_assistant.advice.advisor import Advisor
@@ -19,6 +20,7 @@ from capture_assistant.station.cue import LiveCue
 from capture_assistant.station.learning import SiteLearning
 from capture_assistant.station.recording import COLLECTED, OVERRULED, CaseRecord
 from capture_assistant.station.state import Step, StoredShot
+from capture_assistant.station.watching import Watcher
 
 _THUMBNAIL_SIZE = 384  # pixels; enough for the strip on a 4K screen
 
@@ -35,6 +37,7 @@ class Workflow:
         self.left_at: Setting | None = None
         self.gaps = Gaps(self.rig, {})
         self.site = SiteLearning(project.catalogue)
+        self.watcher = Watcher()
         self._advisor: Advisor | None = None
         self._case: Case | None = None
         self._rota: tuple[str, ...] = ()  # while collecting: this specimen's label, then those that follow in turn
@@ -65,7 +68,7 @@ class Workflow:
 
     def use(self, advisor: Advisor) -> None:
         """One case is judged by one model, so an open case ends, and the same specimen gets a new one."""
-        self._advisor = advisor
+        self._advisor, self.watcher = advisor, Watcher()
         if not self.collecting:
             self.record.end()
             self._start_case(CaseRecord(self._project, self.record.name, self.record.details))
@@ -116,6 +119,7 @@ class Workflow:
         """A case that has begun keeps the advice that it began with."""
         if self._advisor and self._case and not self.step.shots:
             self._case = self.site.new_case(self._advisor)
+            self.watcher.forget()
         else:
             self.site.read(self._advisor)
 
@@ -141,17 +145,19 @@ class Workflow:
         followed = before.verdict_id if before.wanted == setting else None
         device = frame.device or camera.name
         provenance = Provenance(camera.origin, self.rig_id, device, frame.crop, advice_id=followed)
-        verdict = self._case.add(content, setting) if self._case else None
+        with ThreadPoolExecutor(1, thread_name_prefix="station-encode") as beside:  # it takes as long as the verdict
+            encoding = beside.submit(contents.encode, content)
+            thumbnail, flaw = contents.thumbnail(content, _THUMBNAIL_SIZE), contents.flaw_of(content)
+            verdict = self._case.add(content, setting) if self._case else None
         grade = self._case.last_grade() if self._case else None
         try:
             capture_id, verdict_id = self.record.add_shot(
-                content, frame.scene, provenance, self.operator, self._judged(verdict), grade
+                encoding.result(), frame.scene, provenance, self.operator, self._judged(verdict), grade
             )
         except BaseException:
             if self._case:
                 self._case.undo()
             raise
-        thumbnail, flaw = contents.thumbnail(content, _THUMBNAIL_SIZE), contents.flaw_of(content)
         shot = StoredShot(
             capture_id, thumbnail, setting, verdict, frame.prop, flaw, frame.heard.sound if frame.heard else None
         )
@@ -201,12 +207,12 @@ class Workflow:
         """Run the classifier and the trigger on a live frame, for the cue."""
         if (content := frame.content) is None:
             return
-        preview = self._case.preview(content, frame.scene.setting) if self._case else None
+        seen = self.watcher.see(self._case, content, frame.scene.setting)
         if frame.heard:
             blind = bool(self._advisor and self._advisor.advice_only)
-            self.cue.hear(self._setting, self.step, preview, contents.flaw_of(content), blind, now)
+            self.cue.hear(self._setting, self.step, seen.preview, seen.flaw, blind, now)
         else:
-            self.cue.see(self._setting, self.step, preview, contents.flaw_of(content), now)
+            self.cue.see(self._setting, self.step, seen.preview, seen.flaw, now)
 
     def is_mere_noise(self, shot: Frame) -> bool:
         """As a door or a dropped cup is, which must not use up a retake or open a case."""
@@ -253,3 +259,4 @@ class Workflow:
     def _move_to(self, setting: Setting) -> None:
         self._setting = setting
         self.cue.reset()
+        self.watcher.forget()

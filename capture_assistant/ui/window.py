@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import html
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,7 +17,7 @@ from capture_assistant.errors import CaptureAssistantError
 from capture_assistant.lab.lab import Lab
 from capture_assistant.lab.presets import Preset
 from capture_assistant.lab.tour import Tour, create_desk_project
-from capture_assistant.station import opening
+from capture_assistant.station import opening, wording
 from capture_assistant.station.station import Station
 from capture_assistant.ui.capture.page import CapturePage
 from capture_assistant.ui.keyboard import Keyboard
@@ -217,7 +218,8 @@ class Window(QMainWindow):
         self.menus.refresh()
         unsaved = _UNSAVED if self.setup_page and self.setup_page.unsaved else ""
         self.page.show_guide(self.tour.advance() if self.tour else unsaved)
-        text = f"{self.station.camera_in_use.name[:30]}   ·   {state.model.summary}"
+        text = wording.status(state, self.station.camera_in_use)
+        self._status.setToolTip(f"<p>{html.escape(state.model.fallback)}</p>" if state.model.fallback else "")
         if text != self._status.text():
             self._status.setText(text)
             self._fit_corners()

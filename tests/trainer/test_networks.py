@@ -19,8 +19,9 @@ from trainer.backbones import load_backbone
 from trainer.evaluation.scoring import evaluate
 from trainer.evaluation.watch import Watch
 from trainer.networks import course, recipes
+from trainer.networks.captures import Captures
 from trainer.networks.classifier import ClassifierTraining, Subsetting
-from trainer.networks.learner import Captures, Learner
+from trainer.networks.learner import Learner
 from trainer.networks.nets import Classifier, Recommender, resnet_18
 from trainer.pipeline import train
 

@@ -14,8 +14,9 @@ from capture_assistant.advice.arrays import Indices, log_softmax
 from capture_assistant.model.backbone import Floats
 from trainer.data.dataset import Dataset
 from trainer.evaluation.watch import Point
+from trainer.networks.captures import Captures
 from trainer.networks.course import Course
-from trainer.networks.learner import Captures, Learner, Schedule, beside
+from trainer.networks.learner import Learner, Schedule, beside
 from trainer.networks.nets import Classifier
 from trainer.recourse.classifier import STAGE, best_of_specimen, moved_further
 

@@ -16,6 +16,7 @@ import torch
 
 from capture_assistant.errors import cause
 from capture_assistant.files import digest, write_atomically
+from trainer import team
 from trainer.evaluation.watch import Point, Watch
 from trainer.networks.learner import Learner
 
@@ -36,7 +37,11 @@ class Course:
         """No two stages of a run share a name."""
         # What follows a stage that was cut short is not what a whole run would have done.
         file = self.folder / f"{digest(stage.encode())[:8]}.pt" if self.folder and not self.watch.stopped else None
-        points = _load(file, learner) if file and file.exists() else []
+        points: list[Point] = []
+        if checkpoint := team.from_leader(lambda: _load(file) if file and file.exists() else None):
+            learner.restore(checkpoint["learner"])
+            points = list(checkpoint["points"])
+        file = file if team.leads() else None
         for point in points:
             self.watch.record(stage, point)
         saved, saved_at = len(points), time.monotonic()
@@ -61,14 +66,12 @@ def _save(file: Path, learner: Learner[Any], points: list[Point]) -> None:
     write_atomically(file, buffer.getvalue())
 
 
-def _load(file: Path, learner: Learner[Any]) -> list[Point]:
+def _load(file: Path) -> dict[str, Any] | None:
     try:
         with zipfile.ZipFile(file) as archive:  # torch writes checksums, but does not read them
             if archive.testzip():
                 raise ValueError("a checksum is wrong")
-        saved = torch.load(file, map_location="cpu", weights_only=True)
+        return dict(torch.load(file, map_location="cpu", weights_only=True))
     except Exception as error:  # torch's errors for a damaged file have no narrower base in common
         logging.getLogger(__name__).warning("The checkpoint %s is damaged, and is not used: %s.", file, cause(error))
-        return []
-    learner.restore(saved["learner"])
-    return list(saved["points"])
+        return None

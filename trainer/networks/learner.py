@@ -11,28 +11,21 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.parallel import DistributedDataParallel
 
 from capture_assistant.advice.arrays import Indices
 from capture_assistant.errors import TrainingError
-from capture_assistant.media.pictures import Picture
 from capture_assistant.model.backbone import Floats
-from trainer.data.dataset import Dataset
+from trainer import team
+from trainer.networks.captures import Captures, shifted, shifts_for
 
 Net = TypeVar("Net", bound=nn.Module)
 Loss = Callable[[Tensor, Indices], Tensor]  # of a batch's outputs, and its rows
 
-_BATCH = 32
+_BATCH, _LEAST_SHARE = 32, 16  # captures
+MIXED_PRECISION = {"cuda"}  # the kinds of device on which it pays
+_FIRST_SCALE = 2.0**10  # of the loss, in half precision; low enough that a short run skips no batches
 _MOST_IN_STEP = 1024  # captures, so that a stop, a checkpoint and a point on the plots are never far off
-_SHIFT = 1 / 16  # of the side. Turns, flips and changes of light would blur what tells settings apart.
-
-
-@dataclass(frozen=True, eq=False)
-class Captures:
-    dataset: Dataset
-    pixels: Picture  # a prepared capture for each example
-
-    def take(self, rows: Indices) -> Captures:
-        return Captures(self.dataset.take(rows), self.pixels[rows])
 
 
 @dataclass(frozen=True)
@@ -59,30 +52,40 @@ class Learner(Generic[Net]):
         self.net, self.rows = net.to(device), rows  # a row that occurs twice weighs double
         self._rate, self._seed, self._device, self._steps = rate, seed, device, 0
         self._optimiser = torch.optim.Adam([each for each in net.parameters() if each.requires_grad], rate)
+        self._scaler = torch.amp.GradScaler(device.type, _FIRST_SCALE, enabled=device.type in MIXED_PRECISION)
 
     def step(self, captures: Captures, size: int, loss_of: Loss, pace: float = 1.0) -> float:
         """Returns the mean loss. The pace is a share of the learning rate."""
         rng, losses = np.random.default_rng([self._seed, self._steps]), []
         self._optimiser.param_groups[0]["lr"] = pace * self._rate
         self.net.train()
-        rows = rng.permutation(self.rows)[:size]
-        for batch in np.array_split(rows, math.ceil(len(rows) / _BATCH)):
-            loss = loss_of(self._run(_shifted(captures.pixels[batch], rng), captures.dataset.codes[batch]), batch)
+        net = DistributedDataParallel(self.net) if team.size() > 1 else self.net
+        for batch in _batches(rng.permutation(self.rows)[:size]):
+            own = slice(team.rank(), None, team.size())
+            pixels, codes = captures.batch(batch[own], self._device)
+            pixels = shifted(pixels, shifts_for(len(batch), pixels, rng)[own])
+            loss = loss_of(self._run(net, pixels, codes), batch[own])
             self._optimiser.zero_grad()
-            loss.backward()
-            self._optimiser.step()
-            losses.append(loss.item())
+            self._scaler.scale(loss).backward()
+            self._scaler.step(self._optimiser)
+            self._scaler.update()
+            losses.append(loss.detach())  # reading it now would make the host wait for the GPU
         self._steps += 1
-        if not math.isfinite(sum(losses)):
+        self._share_statistics()
+        mean = float(np.mean(team.from_all(torch.stack(losses).mean().item())))
+        if not math.isfinite(mean):
             raise TrainingError("The network's training has diverged; try another seed, or the quick recipe.")
-        return float(np.mean(losses))
+        return mean
 
     def outputs(self, captures: Captures) -> Floats:
+        """Every member of a team gets the very same numbers, so all make the same choices from them."""
         self.net.eval()
-        parts = [slice(start, start + 2 * _BATCH) for start in range(0, len(captures.pixels), 2 * _BATCH)]
-        with torch.inference_mode():
-            outputs = [self._run(captures.pixels[part], captures.dataset.codes[part]) for part in parts]
-            return torch.cat(outputs).cpu().numpy().astype(float)
+        own = np.array_split(np.arange(len(captures.pixels)), team.size())[team.rank()]
+        parts = (own[start : start + 2 * _BATCH] for start in range(0, len(own), 2 * _BATCH))
+        with torch.no_grad():
+            outputs = [self._run(self.net, *captures.batch(part, self._device)) for part in parts]
+        shares = team.from_all([torch.cat(outputs).cpu().numpy()] if outputs else [])
+        return np.concatenate([each for share in shares for each in share]).astype(float)
 
     def fork(self) -> Learner[Net]:
         return copy.deepcopy(self)
@@ -91,6 +94,7 @@ class Learner(Generic[Net]):
         return {
             "net": self.net.state_dict(),
             "optimiser": self._optimiser.state_dict(),
+            "scaler": self._scaler.state_dict(),
             "rows": torch.tensor(self.rows),
             "steps": self._steps,
         }
@@ -98,22 +102,27 @@ class Learner(Generic[Net]):
     def restore(self, state: dict[str, Any]) -> None:
         self.net.load_state_dict(state["net"])
         self._optimiser.load_state_dict(state["optimiser"])
+        if state.get("scaler"):
+            self._scaler.load_state_dict(state["scaler"])
         self.rows, self._steps = state["rows"].numpy(), state["steps"]
 
-    def _run(self, pixels: Picture, codes: Floats) -> Tensor:
-        outputs: Tensor = self.net(torch.tensor(pixels, device=self._device), torch.tensor(codes, device=self._device))
-        return outputs
+    def _run(self, net: nn.Module, pixels: Tensor, codes: Tensor) -> Tensor:
+        with torch.autocast(self._device.type, torch.float16, enabled=self._scaler.is_enabled()):
+            outputs: Tensor = net(pixels, codes)
+        return outputs.float()
+
+    def _share_statistics(self) -> None:
+        """The members' batch norms have each seen another share of the last batch."""
+        for buffer in self.net.buffers() if team.size() > 1 else ():
+            torch.distributed.broadcast(buffer, 0)
+
+
+def _batches(rows: Indices) -> list[Indices]:
+    """A team shares the batches that one process would take, until a share is too small for batch norm's statistics."""
+    rows = np.resize(rows, max(len(rows), 2 * team.size())) if team.size() > 1 else rows
+    return np.array_split(rows, math.ceil(len(rows) / max(_BATCH, _LEAST_SHARE * team.size())))
 
 
 def beside(outputs: Tensor, values: Floats | Indices) -> Tensor:
     """The values on the outputs' device, and of their type if they are not whole numbers."""
     return torch.tensor(values, device=outputs.device, dtype=outputs.dtype if values.dtype.kind == "f" else torch.long)
-
-
-def _shifted(pixels: Picture, rng: np.random.Generator) -> Picture:
-    """A few pixels' shift stops a network from learning each picture's noise by heart."""
-    height, width = pixels.shape[1:3]
-    reach = round(_SHIFT * min(height, width))
-    padded = np.pad(pixels, ((0, 0), (reach, reach), (reach, reach), (0, 0)), mode="edge")
-    corners = rng.integers(2 * reach + 1, size=(len(pixels), 2))
-    return np.stack([each[y : y + height, x : x + width] for each, (y, x) in zip(padded, corners, strict=True)])

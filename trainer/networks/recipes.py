@@ -15,10 +15,12 @@ import numpy as np
 from capture_assistant.advice.arrays import Linear
 from capture_assistant.advice.heads import Heads
 from capture_assistant.advice.policy import Tables
+from capture_assistant.errors import TrainingError
 from capture_assistant.jobs.events import Progress
 from capture_assistant.jobs.options import EPOCHS, Options
 from capture_assistant.model.backbone import Backbone, BackboneSpec, Floats, TransformerSpec
 from capture_assistant.model.preprocessing import Listening, Preprocessing
+from trainer import team
 from trainer.data.backgrounds import backgrounds_of
 from trainer.data.dataset import Dataset
 from trainer.data.features import Features, engine_for, features_of
@@ -27,9 +29,10 @@ from trainer.data.splits import Fold, hold_out
 from trainer.evaluation.choice import can_choose, choose
 from trainer.evaluation.scoring import read_shots
 from trainer.evaluation.watch import Point, Watch
+from trainer.networks.captures import Captures
 from trainer.networks.classifier import ALL_CAPTURES, ClassifierTraining, Subsetting, log_likelihoods
 from trainer.networks.course import Course
-from trainer.networks.learner import Captures, Learner
+from trainer.networks.learner import Learner
 from trainer.networks.nets import RATE, Classifier, linear_of, paired, resnet_18
 from trainer.networks.recommender import EPOCHS_SHARE, new_recommender, train_recommender
 from trainer.parallel import device_for
@@ -52,7 +55,8 @@ def finetune(
     folder: Path, dataset: Dataset, backbone: Backbone, options: Options, watch: Watch
 ) -> tuple[Backbone, Learned]:
     fold = hold_out(dataset.targets, dataset.groups, options.seed)
-    net = Classifier.pretrained(backbone, _probe(folder, dataset.take(fold.training), backbone, options, watch))
+    probe = team.from_leader(lambda: _probe(folder, dataset.take(fold.training), backbone, options, watch))
+    net = Classifier.pretrained(backbone, probe)
     run = _Run.start(folder, dataset, fold, backbone.spec, options, watch, backbone.digest)
     rate = _VIT_RATE if isinstance(backbone.spec.network, TransformerSpec) else _RESNET_RATE
     learner, moved_share = run.classifier(net, rate)
@@ -111,6 +115,8 @@ class _Run:
     def start(
         cls, folder: Path, dataset: Dataset, fold: Fold, spec: BackboneSpec, options: Options, watch: Watch, *start: str
     ) -> _Run:
+        if len(set(team.from_all((dataset.hash, options.model_dump_json(exclude={"device"}))))) > 1:
+            raise TrainingError("The processes of this run differ in their captures or options; give each the same.")
         pixels = read_all(dataset.take(np.r_[fold.training, fold.held_out]).examples, spec.preprocessing, watch.report)
         training = Captures(dataset.take(fold.training), pixels[: len(fold.training)])
         held_out = Captures(dataset.take(fold.held_out), pixels[len(fold.training) :])
@@ -135,7 +141,7 @@ class _Run:
             return warm, 0.0
         bundles = Bundles.draw(held_out, options.seed)
         scored = [case_losses(each.outputs(self.held_out), held_out, bundles) for each in learners]
-        winner = choose([losses for losses, _ in scored], held_out.groups[scored[0][1]])
+        winner = team.from_leader(lambda: choose([losses for losses, _ in scored], held_out.groups[scored[0][1]]))
         return learners[winner], rivals[winner].budget / count
 
     def _measure(self, learner: Learner[Classifier], loss: float) -> Point:
@@ -164,6 +170,7 @@ class _Run:
 
     def features(self, backbone: Backbone) -> Features:
         """From the weights as they are stored, through the engine that will run them."""
+        team.dismiss()
         engine, report = engine_for(backbone, self.options.device), self.course.watch.report
         return features_of(
             self.dataset.examples, backbone, engine, None, report, "Reading captures with the new network"

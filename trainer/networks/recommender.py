@@ -11,8 +11,9 @@ from torch import Tensor
 from capture_assistant.advice.arrays import Indices
 from capture_assistant.model.backbone import BackboneSpec, Floats
 from trainer.evaluation.watch import Point
+from trainer.networks.captures import Captures
 from trainer.networks.course import Course
-from trainer.networks.learner import Captures, Learner, Schedule, beside
+from trainer.networks.learner import Learner, Schedule, beside
 from trainer.networks.nets import RATE, Recommender
 from trainer.recourse.recommender import STAGE
 

@@ -12,7 +12,8 @@ from torch.nn import functional
 from capture_assistant.advice.arrays import Flags, Indices
 from capture_assistant.model.backbone import BackboneSpec, Floats
 from trainer.data.dataset import Dataset
-from trainer.networks.learner import Captures, Learner, Schedule, beside
+from trainer.networks.captures import Captures
+from trainer.networks.learner import Learner, Schedule, beside
 from trainer.networks.nets import RATE, Classifier
 from trainer.recourse.recommender import advisable_settings, mean_confidences, worth_of_settings
 

@@ -13,9 +13,10 @@ from capture_assistant.advice.arrays import Indices, softmax
 from capture_assistant.jobs.options import Options
 from capture_assistant.model.backbone import BackboneSpec, Floats
 from trainer.evaluation.watch import Point, Watch, mean_log
+from trainer.networks.captures import Captures
 from trainer.networks.classifier import ClassifierTraining, Subsetting, log_likelihoods
 from trainer.networks.course import Course
-from trainer.networks.learner import Captures, Learner
+from trainer.networks.learner import Learner
 from trainer.networks.nets import RATE, Classifier
 from trainer.networks.recommender import EPOCHS_SHARE, new_recommender, train_recommender
 from trainer.recourse.classifier import ROUND

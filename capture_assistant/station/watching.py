@@ -1,0 +1,60 @@
+"""Judging live frames, with no more work than they need."""
+
+from __future__ import annotations
+
+import statistics
+import time
+from collections import deque
+from dataclasses import dataclass
+
+from capture_assistant.advice.case import Case
+from capture_assistant.advice.verdict import Verdict
+from capture_assistant.media import contents, flaws, pictures
+from capture_assistant.media.contents import Content
+from capture_assistant.media.motion import is_same
+from capture_assistant.media.pictures import Picture
+from capture_assistant.media.sounds import Sound
+from capture_assistant.rig import Setting
+
+_TIMED = 15  # frames, whose median gives the rate
+
+
+@dataclass(frozen=True)
+class Seen:
+    preview: Verdict | None
+    flaw: str | None
+
+
+class Watcher:
+    """A picture that has not changed since it was judged is not judged again. That is for the cue alone: a shot that
+    is stored is always judged on its own pixels.
+    """
+
+    def __init__(self) -> None:
+        self._last: tuple[Picture, Seen] | None = None
+        self._seconds: deque[float] = deque(maxlen=_TIMED)
+
+    @property
+    def rate(self) -> float | None:
+        """The frames a second that the engine can judge, as measured."""
+        return 1 / statistics.median(self._seconds) if self._seconds else None
+
+    def forget(self) -> None:
+        """The case or the setting has changed, so the same picture may get another verdict."""
+        self._last = None
+
+    def see(self, case: Case | None, content: Content, setting: Setting) -> Seen:
+        if isinstance(content, Sound):
+            return Seen(self._preview(case, content, setting), contents.flaw_of(content))
+        small = pictures.prepare(content, flaws.SIDE)
+        if self._last is None or not is_same(small, self._last[0]):
+            self._last = small, Seen(self._preview(case, content, setting), flaws.flaw_of(small))
+        return self._last[1]
+
+    def _preview(self, case: Case | None, content: Content, setting: Setting) -> Verdict | None:
+        if case is None:
+            return None
+        began = time.perf_counter()
+        verdict = case.preview(content, setting)
+        self._seconds.append(time.perf_counter() - began)
+        return verdict

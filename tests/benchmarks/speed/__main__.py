@@ -1,0 +1,47 @@
+"""How fast the product is, each part beside its baseline. It needs the default backbone, and on Linux, Xvfb.
+
+    python -m tests.benchmarks.speed [verdicts] [window] [cases] [training] [team] [--captures 5000] [--cases 10000]
+
+With no part named, all run, which takes two cores about an hour. Where there is a GPU, CUDA is measured too.
+Everything is measured on the virtual bench, so the captures are simulated.
+"""
+
+import argparse
+import os
+import platform
+import tempfile
+from pathlib import Path
+
+import torch
+
+from capture_assistant.config import cores
+from tests.benchmarks.speed import station, training, verdicts
+
+PARTS = {
+    "verdicts": verdicts.measure,
+    "window": station.measure_window,
+    "cases": station.measure_cases,
+    "training": training.measure,
+    "team": training.measure_team,
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
+    parser.add_argument("--captures", type=int, default=5000, help="to train on; a tenth of it is measured too")
+    parser.add_argument("--cases", type=int, default=10_000, help="over which memory is watched")
+    parser.add_argument("--keep", type=Path, help="a folder in which the rendered captures and models are kept")
+    options = parser.parse_args()
+    if unknown := set(options.parts) - set(PARTS):
+        parser.error(f"there is no part called {unknown.pop()}")
+    gpu = torch.cuda.get_device_name() if torch.cuda.is_available() else "no GPU"
+    print(f"{platform.platform()}, {cores()} cores, {gpu}, torch {torch.__version__}")
+    with tempfile.TemporaryDirectory() as scratch:
+        options.scratch, options.keep = Path(scratch), options.keep or Path(scratch)
+        os.environ["CAPTURE_ASSISTANT_HOME"] = str(options.scratch / "home")
+        for part in options.parts or PARTS:
+            PARTS[part](options)
+
+
+main()

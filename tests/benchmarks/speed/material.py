@@ -1,0 +1,68 @@
+"""What the measurements work on, and running a command under watch."""
+
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+import psutil
+
+from capture_assistant.devices import tablets
+from capture_assistant.devices.bench import FIRST_FREE_SERIES
+from capture_assistant.devices.bench_folder import render_folder
+from tests.helpers import UNSEEN_SERIES
+
+PER_SPECIMEN = 5
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    megabytes: float  # at the peak
+    output: str
+
+
+def cost_of(module, *arguments):
+    began, peak = time.perf_counter(), 0
+    command = [sys.executable, "-m", module, *map(str, arguments)]
+    with psutil.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
+        while process.poll() is None:
+            with suppress(psutil.NoSuchProcess):
+                peak = max(peak, process.memory_info().rss)
+            time.sleep(0.05)
+        output = process.stdout.read()
+    if process.returncode:
+        sys.exit(output)
+    return Cost(time.perf_counter() - began, peak / 1e6, output)
+
+
+def folder_of(options, specimens, series=0, media="picture", captures=PER_SPECIMEN):
+    folder = options.keep / f"{media}-{series}-{specimens}-{captures}"
+    if not folder.exists():
+        render_folder(folder, specimens, captures, FIRST_FREE_SERIES + series, media=media)
+    return folder
+
+
+def model_of(options, media="picture"):
+    """Trained with the defaults."""
+    project, model = options.keep / media, options.keep / f"{media}.model"
+    if not model.exists():
+        cost_of("capture_assistant", "import", project, folder_of(options, 60, media=media))
+        cost_of("trainer", "train", project, "--out", model)
+    return model
+
+
+def frames(count):
+    """1080p, with a sensor's noise, of a tablet that keeps moving."""
+    rng, home = np.random.default_rng(0), tablets.RIG.home
+    light = tablets.render(tablets.Tablet.numbered(0, UNSEEN_SERIES), home, 1080)
+    for number in range(count):
+        left = 420 + round(60 * np.sin(2 * np.pi * number / count))
+        yield cv2.copyMakeBorder(tablets.expose(light, home, rng), 0, 0, left, 840 - left, cv2.BORDER_REFLECT)
+
+
+def row(name, *cells):
+    print(f"  {name:52}" + "".join(f"{cell:>12}" for cell in cells), flush=True)

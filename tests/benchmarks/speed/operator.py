@@ -1,0 +1,113 @@
+"""Plays a scene in the real program, and prints what it found: SCENE [the program's arguments] TIME_OF_LAUNCH."""
+
+import json
+import statistics
+import sys
+import time
+
+import psutil
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QApplication, QWidget
+
+SCENE, _, COUNT = sys.argv[1].partition("=")
+LAUNCHED = float(sys.argv[-1])
+SECONDS, PRESSES = 15, 30
+found, painted, judged = {}, [0], [0]
+
+
+def memory():
+    return psutil.Process().memory_info().rss / 1e6
+
+
+def wait(condition):
+    while not condition():
+        yield
+
+
+def start(window):
+    yield from wait(lambda: window.station.state.cue)
+    found["ready"] = time.time() - LAUNCHED
+
+
+def preview(window):
+    station = window.station
+    yield from start(window)
+    for name, station.watching in ("idle", False), ("busy", True):
+        began, painted[0], judged[0] = time.perf_counter(), 0, 0
+        yield from wait(lambda began=began: time.perf_counter() - began > SECONDS)
+        found[name], found["judged"] = (count[0] / (time.perf_counter() - began) for count in (painted, judged))
+    presses = []
+    for _ in range(PRESSES):
+        began = time.perf_counter()
+        station.capture()
+        yield from wait(lambda: window.page.state.shots)
+        presses.append(time.perf_counter() - began)
+        station.next_specimen()
+        yield from wait(lambda began=began: time.perf_counter() - began > 0.6 and not window.page.state.shots)
+    found["press"] = statistics.median(presses), max(presses)
+
+
+def cases(window):
+    from capture_assistant.devices.bench import VirtualBench
+
+    station, total, found["memory"] = window.station, int(COUNT), {}
+    station.use_camera(VirtualBench(size=256))  # or the captures would fill a disk
+    for number in range(1, total + 1):
+        while not station.state.decided:
+            station.capture()
+            yield from wait(lambda: not station.busy)
+        station.next_specimen()
+        yield from wait(lambda: not station.busy)
+        if number % max(1, total // 10) == 0:
+            found["memory"][number] = memory()
+
+
+def play(window):
+    found["window"] = time.time() - LAUNCHED
+    steps, timer = {"start": start, "preview": preview, "cases": cases}[SCENE](window), QTimer(window, interval=5)
+
+    def step():
+        found["peak"] = max(found.get("peak", 0), memory())
+        if next(steps, "ended"):
+            QApplication.exit()
+
+    timer.timeout.connect(step)
+    timer.start()
+
+
+def the_program():
+    from capture_assistant import Case, cli
+    from capture_assistant.ui.capture.preview import Preview
+
+    draw, look, last = Preview.draw, Case.preview, [None]
+
+    def counted_draw(self, canvas):
+        draw(self, canvas)
+        painted[0] += self.signal.frame is not last[0]
+        last[0] = self.signal.frame
+        if "window" not in found:
+            play(self.window())
+
+    def counted_look(*arguments):
+        judged[0] += 1
+        return look(*arguments)
+
+    Preview.draw, Case.preview, sys.argv[1:] = counted_draw, counted_look, sys.argv[2:-1]
+    cli.main()
+
+
+class Empty(QWidget):
+    def paintEvent(self, event):
+        found["window"] = time.time() - LAUNCHED
+        QApplication.exit()
+
+
+try:
+    if SCENE == "empty":
+        application, empty = QApplication(), Empty()
+        empty.show()
+        application.exec()
+    else:
+        the_program()
+finally:
+    print(json.dumps(found | {"torch": "torch" in sys.modules}))

@@ -1,0 +1,54 @@
+"""The real window, in a process of its own: its start, its preview, a press of the pedal, and its memory."""
+
+import json
+import shutil
+import subprocess
+import sys
+import time
+
+import cv2
+import numpy as np
+
+from tests.benchmarks.speed.material import frames, model_of, row
+
+STARTS = 5
+
+
+def measure_window(options):
+    video = options.scratch / "camera.avi"  # MJPEG, so that it costs as much to decode as a webcam's picture
+    writer = cv2.VideoWriter(str(video), cv2.VideoWriter.fourcc(*"MJPG"), 30, (1920, 1080))
+    for frame in frames(60):
+        writer.write(frame[..., ::-1])
+    writer.release()
+    project, model = options.scratch / "window", model_of(options)
+    watched("start", project, "--model", model, "--camera", video)  # the first time, it copies the model
+    starts = [watched("start", project) for _ in range(STARTS)]
+    print(f"\nStart, median of {STARTS}")
+    row("An empty Qt window", f"{np.median([watched('empty')['window'] for _ in starts]):.2f} s")
+    for name, key in ("The window", "window"), ("The first live verdict", "ready"):
+        row(name, f"{np.median([each[key] for each in starts]):.2f} s")
+
+    found = watched("preview", project)
+    print("\nA 1080p camera at 30 frames a second, on a 1080p screen")
+    row("Frames painted a second, without inference", f"{found['idle']:.1f}")
+    row("Frames painted a second, with inference", f"{found['busy']:.1f}")
+    row("Live verdicts a second", f"{found['judged']:.1f}")
+    row("Press to stored verdict: median, slowest", *(f"{1000 * each:.0f} ms" for each in found["press"]))
+    row("Peak memory", f"{found['peak']:.0f} MB")
+    row("Has imported torch", str(found["torch"]))
+
+
+def measure_cases(options):
+    found = watched(f"cases={options.cases}", options.scratch / "cases", "--model", model_of(options))
+    print("\nMemory of the window, with the virtual bench")
+    for cases, megabytes in found["memory"].items():
+        row(f"After {int(cases):,} cases", f"{megabytes:.0f} MB")
+
+
+def watched(scene, *arguments):
+    screen = ["xvfb-run", "-a", "-s", "-screen 0 1920x1080x24"] if shutil.which("xvfb-run") else []
+    launcher = "import subprocess, sys, time; subprocess.run([sys.executable, *sys.argv[1:], str(time.time())])"
+    command = [*screen, sys.executable, "-c", launcher, "-m", "tests.benchmarks.speed.operator", scene]
+    time.sleep(0.5)
+    done = subprocess.run([*command, *map(str, arguments)], stdout=subprocess.PIPE, text=True, check=True)
+    return json.loads(done.stdout)

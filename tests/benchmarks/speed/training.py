@@ -1,0 +1,88 @@
+"""Import and training, as whole commands, beside bare passes over the same captures."""
+
+import json
+import shutil
+import time
+
+import numpy as np
+import torch
+from PIL import Image
+
+from capture_assistant.files import digest
+from capture_assistant.media import pictures
+from capture_assistant.model.engine import describe
+from capture_assistant.model.networks import Network
+from tests.benchmarks.speed.material import PER_SPECIMEN, cost_of, folder_of, row
+from tests.benchmarks.speed.verdicts import transform_for
+from trainer.backbones import load_backbone
+from trainer.data.features import engine_for
+from trainer.parallel import device_for
+
+BATCH, NEW_SPECIMENS, SEEDS = 32, 20, 3
+
+
+def measure(options):
+    backbone = load_backbone("facebook/dinov2-small")
+    for captures in options.captures // 10, options.captures:
+        folder, project = folder_of(options, captures // PER_SPECIMEN), options.scratch / f"training-{captures}"
+        files = sorted(each for each in folder.rglob("*") if each.suffix in pictures.SUFFIXES)
+        print(f"\n{len(files):,} captures")
+        row("Copying and hashing the files", f"{timed(copy, files, options.scratch / 'copy'):.1f} s")
+        show("Import", cost_of("capture_assistant", "import", project, folder))
+        bare = timed(eager_pass, backbone, files)
+        row("A bare batched pass in eager torch", f"{bare:.1f} s")
+        engine = engine_for(backbone, "auto", int8=True)
+        own = timed(own_pass, engine, backbone, files)
+        row(f"A bare pass on our engine, {describe(engine)}", f"{own:.1f} s", "", f"{own / bare:.2f}×")
+        show("A first quick run", cost_of("trainer", "train", project), bare)
+        more = folder_of(options, NEW_SPECIMENS, series=1)
+        cost_of("capture_assistant", "import", project, more)
+        show(f"Again, with {NEW_SPECIMENS} new specimens", cost_of("trainer", "train", project), bare)
+
+
+def measure_team(options):
+    """Accuracy on other tablets, with each seed trained in one process and in two."""
+    project, unseen = options.scratch / "team", folder_of(options, 100, series=2, captures=18)
+    cost_of("capture_assistant", "import", project, folder_of(options, 200))
+    print(f"\n{f'finetune on the tiny backbone, mean of {SEEDS} seeds':54}{'first shot':>12}{'with advice':>12}")
+    for processes in 1, 2:
+        results, model = [], options.scratch / "team.model"
+        for seed in range(SEEDS):
+            launch = ("--standalone", "--nproc-per-node", processes, "-m", "trainer", "train", project, "--out", model)
+            recipe = ("--recipe", "finetune", "--backbone", "tiny", "--seed", seed)
+            device = "cuda" if torch.cuda.device_count() >= 2 else "cpu"
+            cost_of("torch.distributed.run", *launch, *recipe, "--device", device)
+            results.append(json.loads(cost_of("trainer", "evaluate", model, unseen, "--json").output.splitlines()[-1]))
+        shares = (np.mean([each[key] for each in results]) for key in ("first_shot", "with_advice"))
+        row(f"torchrun with {processes}", *(f"{each:.1%}" for each in shares))
+
+
+def show(name, cost, bare=None):
+    row(name, f"{cost.seconds:.1f} s", f"{cost.megabytes:.0f} MB", f"{cost.seconds / bare:.2f}×" if bare else "")
+
+
+def timed(work, *arguments):
+    began = time.perf_counter()
+    work(*arguments)
+    return time.perf_counter() - began
+
+
+def copy(files, folder):
+    folder.mkdir(exist_ok=True)
+    for file in files:
+        shutil.copy(file, folder / digest(file.read_bytes()))
+
+
+@torch.inference_mode()
+def eager_pass(backbone, files):
+    device = device_for("auto")
+    network, transform = Network.from_backbone(backbone).to(device), transform_for(backbone.spec.preprocessing)
+    for start in range(0, len(files), BATCH):
+        batch = torch.stack([transform(Image.open(file).convert("RGB")) for file in files[start : start + BATCH]])
+        network.body(batch.to(device)).cpu()
+
+
+def own_pass(engine, backbone, files):
+    prepare = backbone.spec.preprocessing.prepare
+    for start in range(0, len(files), BATCH):
+        engine.features(np.stack([prepare(file).pixels for file in files[start : start + BATCH]]))

@@ -1,0 +1,96 @@
+"""From a 1080p frame, or a word, to its verdict."""
+
+import time
+from collections import defaultdict
+
+import cv2
+import numpy as np
+import torch
+from torchvision.transforms import v2
+
+from capture_assistant.advice.advisor import Advisor, rule_of
+from capture_assistant.config import cores
+from capture_assistant.media.pictures import centre_square
+from capture_assistant.model import graph, onnx_engine
+from capture_assistant.model.engine import describe
+from capture_assistant.model.file import read_model
+from capture_assistant.model.networks import Network
+from tests.benchmarks.speed.material import frames, model_of, row
+from tests.helpers import CLEAR, spoken_word
+
+ROUNDS, IN_ROUND = 15, 20  # the rivals take turns, so that a busy moment on the machine slows them all
+
+
+def measure(options):
+    pictures, words = list(frames(IN_ROUND)), [spoken_word("stop", CLEAR, number) for number in range(IN_ROUND)]
+    for title, media, captures in ("1080p frame", "picture", pictures), ("Word", "sound", words):
+        model = read_model(model_of(options, media))
+        for device in ("cpu", "cuda") if torch.cuda.is_available() else ("cpu",):
+            print(f"\n{f'{title} to verdict on {device.upper()}, ms':54}{'median':>12}{'99th':>12}{'speed':>12}")
+            times = race(rivals(model, device), captures)
+            baseline = np.median(times["Eager torch"])
+            for name, each in times.items():
+                median, worst = np.percentile(each, [50, 99])
+                row(name, f"{1000 * median:.2f}", f"{1000 * worst:.2f}", f"{baseline / median:.2f}×")
+
+
+def rivals(model, device):
+    """The baselines stop at the features, so they are spared the heads and the decision."""
+    home, (heads, policy) = model.manifest.rig.home, rule_of(model)
+    runs = {"Eager torch": eager(model.backbone, device)}
+    uses = {"single": "Advisor"}
+    if device == "cpu":
+        runs["Plain ONNX Runtime, float"] = plain_onnx(model.backbone)
+        uses["live"] = "Station, which leaves a core free"
+    for use, name in uses.items():
+        advisor = Advisor(model, device, use=use)
+        runs[f"{name}: {describe(advisor._engine)}"] = lambda each, case=advisor.new_case(): case.preview(each, home)  # noqa: B008
+    features, code = model.check["features"][0], policy.codes.encode(home)
+    runs["Of which the heads and the decision"] = lambda _: policy.decide([heads.read(features, home, code, None)])
+    return runs
+
+
+def eager(backbone, device):
+    network, preprocessing = Network.from_backbone(backbone).to(device), backbone.spec.preprocessing
+    transform = transform_for(preprocessing) if preprocessing.size else None
+
+    @torch.inference_mode()
+    def run(capture):
+        if transform:
+            return network.body(transform(capture)[None].to(device)).cpu()
+        return network(torch.from_numpy(preprocessing.prepare(capture).pixels)[None].to(device)).cpu()
+
+    return run
+
+
+def transform_for(preprocessing):
+    size, normalise = preprocessing.size, v2.Normalize(preprocessing.mean, preprocessing.deviation)
+    return v2.Compose([v2.ToImage(), v2.Resize(size), v2.CenterCrop(size), v2.ToDtype(torch.float32, True), normalise])
+
+
+def plain_onnx(backbone):
+    settings, preprocessing = onnx_engine.onnxruntime.SessionOptions(), backbone.spec.preprocessing
+    settings.intra_op_num_threads = cores()
+    session = onnx_engine.onnxruntime.InferenceSession(graph.build(backbone), settings, ["CPUExecutionProvider"])
+
+    def run(capture):
+        if size := preprocessing.size:
+            pixels = cv2.resize(centre_square(capture), (size, size), interpolation=cv2.INTER_AREA)
+        else:
+            pixels = preprocessing.prepare(capture).pixels
+        return session.run(None, {graph.INPUT: pixels[None]})
+
+    return run
+
+
+def race(runs, captures):
+    times = defaultdict(list)
+    for _ in range(ROUNDS):
+        for name, run in runs.items():
+            time.sleep(0.3)  # until the last rival's threads have stopped spinning
+            run(captures[-1])
+            for capture in captures:
+                began = time.perf_counter()
+                run(capture)
+                times[name].append(time.perf_counter() - began)
+    return times
