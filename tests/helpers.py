@@ -30,6 +30,23 @@ def spoken_word(label, setting, number=0):
     return words.recording(word, Setting(setting), np.random.default_rng(number)), 16_000
 
 
+def small_transformer(media="picture"):
+    """Untrained, which is enough to carry a picture's plain differences through."""
+    import torch
+
+    from capture_assistant.model.backbone import BackboneSpec, VitSpec, WhisperSpec
+    from capture_assistant.model.networks import Network
+    from capture_assistant.model.preprocessing import Listening, Preprocessing
+
+    torch.manual_seed(0)
+    sizes = {"width": 32, "hidden": 64, "heads": 2, "taps": (1, 2)}
+    if media == "sound":
+        spec = BackboneSpec(name="small", preprocessing=Listening(), network=WhisperSpec(silence=20, **sizes))
+    else:
+        spec = BackboneSpec(name="small", preprocessing=Preprocessing(size=32), network=VitSpec(patch=8, **sizes))
+    return Network(spec).to_backbone()
+
+
 def write_picture(path, seed=0, size=24):
     path.parent.mkdir(parents=True, exist_ok=True)
     Image.fromarray(np.random.default_rng(seed).integers(0, 256, (size, size, 3), np.uint8)).save(path)

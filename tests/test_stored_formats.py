@@ -74,6 +74,18 @@ def test_version_2_of_the_project(tmp_path):
     assert (tmp_path / setup.photos["light"]["side"]).is_file()
 
 
+def test_version_4_of_the_model(tmp_path):
+    """A small transformer that may run in int8."""
+    shutil.unpack_archive(ROOT / "tests/fixtures/model-4.zip", tmp_path)
+    expected, advisor = (
+        json.loads((tmp_path / "expected.json").read_text()),
+        Advisor.load(tmp_path / "int8.model", "cpu"),
+    )
+    verdict = advisor.new_case().add(tmp_path / "shot.png", expected["setting"])
+    assert (advisor.model_id, advisor.precision) == (expected["id"], "int8")
+    assert verdict.probabilities == pytest.approx(expected["probabilities"], abs=0.01)
+
+
 def test_version_3_of_the_project_and_the_model(tmp_path):
     """Recordings, a graded shot, and a small Whisper with mixing tables."""
     shutil.unpack_archive(ROOT / "tests/fixtures/project-3.zip", tmp_path)

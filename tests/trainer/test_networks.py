@@ -5,6 +5,7 @@ import pytest
 import torch
 
 from capture_assistant import Advisor
+from capture_assistant.advice.arrays import Linear
 from capture_assistant.errors import TrainingError
 from capture_assistant.jobs.events import Progress, ignore
 from capture_assistant.jobs.options import Options
@@ -13,13 +14,13 @@ from capture_assistant.model.file import pack, write_model
 from capture_assistant.model.preprocessing import Preprocessing
 from capture_assistant.model.torch_engine import TorchEngine
 from capture_assistant.project.importing import import_folder
-from tests.helpers import write_folder
+from tests.helpers import small_transformer, write_folder
 from tests.trainer.tiny_problems import dataset_of, lamp_folder
 from trainer.backbones import load_backbone
 from trainer.evaluation.scoring import evaluate
 from trainer.evaluation.watch import Watch
-from trainer.networks import course, recipes
-from trainer.networks.captures import Captures
+from trainer.networks import course, learner, recipes
+from trainer.networks.captures import Captures, shifted
 from trainer.networks.classifier import ClassifierTraining, Subsetting
 from trainer.networks.learner import Learner
 from trainer.networks.nets import Classifier, Recommender, resnet_18
@@ -76,6 +77,28 @@ def test_the_stored_layers_are_the_recommender():
     with torch.no_grad():
         inputs = np.c_[net.network(pixels).numpy(), codes.numpy()]
         assert last(second(first(inputs).clip(0)).clip(0)) == pytest.approx(net(pixels, codes).numpy(), abs=1e-5)
+
+
+def test_a_batch_is_shifted_picture_by_picture_with_its_edges_repeated():
+    pixels = np.random.default_rng(0).integers(256, size=(2, 6, 9, 3), dtype=np.uint8)
+    padded = np.pad(pixels, ((0, 0), (2, 2), (2, 2), (0, 0)), "edge")
+    moved = shifted(torch.from_numpy(pixels), np.array([[2, -1], [0, 1]]))
+    assert np.array_equal(moved, [padded[0, 4:10, 1:10], padded[1, 2:8, 3:12]])
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def test_mixed_precision_learns_and_keeps_its_weights_in_float(monkeypatch, device):
+    monkeypatch.setattr(learner, "MIXED_PRECISION", {device})
+    dataset, backbone = dataset_of([(n, n % 2, "a") for n in range(16)]), small_transformer()
+    captures = Captures(
+        dataset, (np.zeros((16, 32, 32, 3)) + 60 + 80 * dataset.targets[:, None, None, None]).astype("u1")
+    )
+    net, kinds = Classifier.pretrained(backbone, Linear(np.zeros((2, 128)), np.zeros(2))), set()
+    net.head.register_forward_hook(lambda *given: kinds.add(given[2].dtype))
+    student = Learner(net, np.arange(16), 1e-2, 0, torch.device(device))
+    ClassifierTraining(captures, 9, 0.0, course.Course(Watch())).warm_up(student)
+    assert np.array_equal(student.fork().outputs(captures).argmax(axis=1), dataset.targets)
+    assert (kinds, net.head.weight.dtype) == ({torch.half}, torch.float)
 
 
 def test_each_round_hands_ten_captures_to_their_specimens_best():

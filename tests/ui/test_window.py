@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from PySide6.QtCore import QPoint, QRect, Qt
 from PySide6.QtGui import QAction, QColor
@@ -5,6 +7,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QFileDialog, QLabel, QPushButton
 
 from capture_assistant.config import DEMO_MODEL
+from capture_assistant.model import engine
 from capture_assistant.project.importing import import_folder
 from capture_assistant.station import opening
 from capture_assistant.ui.theme import DARK, LIGHT
@@ -30,6 +33,18 @@ def card_colour(window):
 def test_the_demo_is_named_and_marked_as_simulated(demo):
     assert "Capture Assistant" in demo.windowTitle()
     assert demo.page.preview.badge.startswith("SIMULATED")
+
+
+def test_the_window_names_the_engine_and_its_rate(qtbot, demo):
+    status = demo.findChild(QLabel, "status")
+    qtbot.waitUntil(lambda: bool(re.search(r"on (CPU|CUDA).* [\d.]+ verdicts/s$", status.text())))
+
+
+def test_the_window_says_why_the_gpu_is_not_used(open_window, monkeypatch):
+    monkeypatch.setattr(engine, "has_nvidia_driver", lambda: True)
+    monkeypatch.setattr("torch.cuda.is_available", lambda: False)
+    window = open_window(opening.demo_folder())
+    assert "finds no GPU that it can drive. CPU (float) is used instead." in window.page.notice.message.text()
 
 
 def test_space_alone_takes_a_case_from_advice_to_an_accepted_label(qtbot, demo):

@@ -2,13 +2,15 @@
 
     python -m tests.benchmarks.speed [verdicts] [window] [cases] [training] [team] [--captures 5000] [--cases 10000]
 
-With no part named, all run, which takes two cores about an hour. Where there is a GPU, CUDA is measured too.
-Everything is measured on the virtual bench, so the captures are simulated.
+With no part named, all run, which takes two cores about an hour. Where there is a GPU, the tests that need one
+run first, and CUDA is measured too. Everything is measured on the virtual bench, so the captures are simulated.
 """
 
 import argparse
 import os
 import platform
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -16,6 +18,7 @@ import torch
 
 from capture_assistant.config import cores
 from tests.benchmarks.speed import station, training, verdicts
+from tests.helpers import ROOT
 
 PARTS = {
     "verdicts": verdicts.measure,
@@ -37,6 +40,8 @@ def main():
         parser.error(f"there is no part called {unknown.pop()}")
     gpu = torch.cuda.get_device_name() if torch.cuda.is_available() else "no GPU"
     print(f"{platform.platform()}, {cores()} cores, {gpu}, torch {torch.__version__}")
+    if torch.cuda.is_available():
+        subprocess.run([sys.executable, "-m", "pytest", "-m", "gpu"], cwd=ROOT, check=True)
     with tempfile.TemporaryDirectory() as scratch:
         options.scratch, options.keep = Path(scratch), options.keep or Path(scratch)
         os.environ["CAPTURE_ASSISTANT_HOME"] = str(options.scratch / "home")

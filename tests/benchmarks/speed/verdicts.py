@@ -2,10 +2,12 @@
 
 import time
 from collections import defaultdict
+from functools import partial
 
 import cv2
 import numpy as np
 import torch
+from threadpoolctl import threadpool_limits
 from torchvision.transforms import v2
 
 from capture_assistant.advice.advisor import Advisor, rule_of
@@ -27,7 +29,8 @@ def measure(options):
         model = read_model(model_of(options, media))
         for device in ("cpu", "cuda") if torch.cuda.is_available() else ("cpu",):
             print(f"\n{f'{title} to verdict on {device.upper()}, ms':54}{'median':>12}{'99th':>12}{'speed':>12}")
-            times = race(rivals(model, device), captures)
+            with threadpool_limits(1, "blas"):  # NumPy's spinning threads would unfairly hold up torch's
+                times = race(rivals(model, device), captures)
             baseline = np.median(times["Eager torch"])
             for name, each in times.items():
                 median, worst = np.percentile(each, [50, 99])
@@ -44,7 +47,7 @@ def rivals(model, device):
         uses["live"] = "Station, which leaves a core free"
     for use, name in uses.items():
         advisor = Advisor(model, device, use=use)
-        runs[f"{name}: {describe(advisor._engine)}"] = lambda each, case=advisor.new_case(): case.preview(each, home)  # noqa: B008
+        runs[f"{name}: {describe(advisor._engine)}"] = partial(advisor.new_case().preview, setting=home)
     features, code = model.check["features"][0], policy.codes.encode(home)
     runs["Of which the heads and the decision"] = lambda _: policy.decide([heads.read(features, home, code, None)])
     return runs

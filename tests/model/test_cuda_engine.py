@@ -1,0 +1,129 @@
+"""Each test of the engine's logic runs on torch's CPU device, and again on a GPU where those are asked for."""
+
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+
+import cv2
+import numpy as np
+import pytest
+import torch
+
+from capture_assistant import Advisor
+from capture_assistant.config import DEMO_MODEL, SOUND_DEMO_MODEL
+from capture_assistant.devices import tablets
+from capture_assistant.errors import MediaError, ModelError
+from capture_assistant.media import pictures
+from capture_assistant.media.contents import as_sound
+from capture_assistant.model import engine, torch_engine
+from capture_assistant.model.file import read_model
+from capture_assistant.model.networks import Network
+from capture_assistant.model.networks.preparing import Preparer
+from capture_assistant.model.onnx_engine import OnnxEngine
+from capture_assistant.model.preprocessing import Listening
+from capture_assistant.model.torch_engine import TorchEngine
+from tests.helpers import CLEAR, small_transformer, spoken_word, tablet_picture
+
+HOME = tablets.RIG.home
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def device(request):
+    return request.param
+
+
+@pytest.fixture
+def pretend_gpu(monkeypatch):
+    monkeypatch.setattr(engine, "has_nvidia_driver", lambda: True)
+    monkeypatch.setattr(torch_engine, "TorchEngine", lambda backbone, **rest: TorchEngine(backbone, "cpu", **rest))
+
+
+def noise(height, width):
+    return np.random.default_rng(0).integers(0, 256, (height, width, 3), np.uint8)
+
+
+@pytest.mark.parametrize("shape", [(1080, 1920), (2160, 3840), (701, 333), (336, 336), (168, 200), (40, 64)])
+def test_the_device_prepares_a_picture_as_the_cpu_does(device, shape):
+    picture = noise(*shape)[:, :, ::-1]  # a view, as a caller's BGR frame is
+    ours = Preparer(torch.device(device)).picture(picture, 168).cpu().numpy().astype(int)
+    assert np.abs(ours - pictures.prepare(picture, 168)).max() <= 1
+
+
+@pytest.mark.parametrize(("lead", "length", "rate"), [(0, 100, 16_000), (0, 9000, 16_000), (70_000, None, 44_100)])
+def test_the_device_prepares_a_recording_as_the_cpu_does(device, lead, length, rate):
+    sound, listening = as_sound((np.pad(spoken_word("stop", CLEAR)[0][:length], lead), rate)), Listening()
+    ours = Preparer(torch.device(device)).sound(sound, listening).cpu().numpy().astype(int)
+    assert np.abs(ours - listening.prepare(sound).pixels).max() <= 1
+
+
+@pytest.mark.parametrize("kind", ["resnet", "sound resnet", "picture", "sound"])
+def test_half_precision_reads_captures_of_changing_size_as_the_cpu_does(device, kind):
+    files = {"resnet": DEMO_MODEL, "sound resnet": SOUND_DEMO_MODEL}
+    backbone = read_model(files[kind]).backbone if kind in files else small_transformer(kind)
+    picture, (samples, rate) = tablet_picture("cracked", HOME), spoken_word("stop", CLEAR)
+    captures = [picture, cv2.resize(picture, (1920, 1080)), picture[::2, ::2]]
+    captures = [(samples, rate), (np.tile(samples, 3)[:-999], rate)] if "sound" in kind else captures
+    ours, cpu = TorchEngine(backbone, device, "half"), OnnxEngine(backbone)
+    for (features, measures), capture in zip([*map(ours.read, captures)], captures, strict=True):
+        expected = cpu.read(capture)
+        assert np.linalg.norm(features - expected.features) < 0.01 * np.linalg.norm(expected.features)
+        assert measures == pytest.approx(expected.measures, abs=0.5)
+    check = engine.make_check(cpu, backbone.shape)
+    assert engine.disagreement(ours, check) < engine.TOLERANCE
+    assert ours.features(check["inputs"]) == pytest.approx(check["features"], abs=0.05, rel=0.02)
+
+
+def test_threads_can_share_one_engine(device, demo_model):
+    shared, captures = TorchEngine(demo_model.backbone, device), [tablet_picture("sound", HOME, n) for n in range(8)]
+    alone = [shared.read(each).features for each in captures]
+    with ThreadPoolExecutor(4) as pool:
+        assert np.allclose([each.features for each in pool.map(shared.read, captures)], alone, atol=1e-5)
+
+
+def test_a_bad_capture_is_named_as_on_the_cpu(device, demo_model):
+    with pytest.raises(MediaError, match="uint8"):
+        TorchEngine(demo_model.backbone, device).read(np.zeros((9, 9, 3)))
+
+
+def test_auto_takes_half_precision_and_gives_the_cpus_verdict(pretend_gpu, advisor):
+    ours, shot = Advisor.load(DEMO_MODEL), (tablet_picture("cracked", HOME), HOME)
+    assert (ours.engine, ours.precision, ours.fallback) == ("cuda", "half", None)
+    verdict, expected = ours.new_case().add(*shot), advisor.new_case().add(*shot)
+    assert (verdict.status, verdict.retake) == (expected.status, expected.retake)
+    assert verdict.probabilities == pytest.approx(expected.probabilities, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("broken", "running"), [({torch.half}, ("cuda", "float")), ({torch.half, torch.float}, ("cpu", "float"))]
+)
+def test_outputs_that_overflow_are_caught_by_the_check(pretend_gpu, monkeypatch, broken, running):
+    forward = Network.forward
+
+    def overflowing(self, pixels):
+        features = forward(self, pixels)
+        return features * torch.nan if features.dtype in broken else features
+
+    monkeypatch.setattr(Network, "forward", overflowing)
+    advisor = Advisor.load(DEMO_MODEL)
+    assert (advisor.engine, advisor.precision) == running
+    assert advisor.fallback.count("does not reproduce") == 1
+
+
+def test_a_full_gpu_is_named(pretend_gpu, monkeypatch):
+    def full(*_):
+        raise torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 20 MiB")
+
+    monkeypatch.setattr(Network, "forward", full)
+    advisor = Advisor.load(DEMO_MODEL)
+    assert (advisor.engine, "out of memory" in advisor.fallback) == ("cpu", True)
+    with pytest.raises(ModelError, match="out of memory"):
+        Advisor.load(DEMO_MODEL, "cuda")
+
+
+def test_an_old_driver_is_named(monkeypatch):
+    def too_old():
+        warnings.warn("CUDA initialization: The NVIDIA driver on your system is too old. Please update.", stacklevel=1)
+        return False
+
+    monkeypatch.setattr(engine, "has_nvidia_driver", lambda: True)
+    monkeypatch.setattr(torch.cuda, "is_available", too_old)
+    assert Advisor.load(DEMO_MODEL).fallback.endswith("your system is too old. CPU (float) is used instead.")

@@ -1,0 +1,86 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from capture_assistant import Advisor
+from capture_assistant.jobs.events import Progress
+from capture_assistant.jobs.options import Options
+from capture_assistant.model import engine, onnx_engine
+from capture_assistant.model.file import read_model, write_model
+from capture_assistant.model.onnx_engine import OnnxEngine
+from capture_assistant.project.importing import import_folder
+from tests.helpers import ROOT, small_transformer
+from tests.trainer.tiny_problems import lamp_folder
+from trainer import pipeline
+from trainer.evaluation.watch import Watch
+
+OPTIONS = Options(device="cpu", colour="on", augment="off")
+
+
+@pytest.fixture
+def lamps(tmp_path, monkeypatch):
+    monkeypatch.setattr(pipeline, "load_backbone", lambda *_: small_transformer())
+    import_folder(tmp_path / "lamps", lamp_folder(tmp_path / "in", specimens=16))
+    return tmp_path / "lamps"
+
+
+def spoil_int8(monkeypatch, spoil):
+    row = OnnxEngine._row
+    monkeypatch.setattr(OnnxEngine, "_row", lambda e, x: spoil(row(e, x), x) if e.precision == "int8" else row(e, x))
+
+
+@pytest.mark.parametrize("media", ["picture", "sound"])
+def test_int8_is_near_float_and_the_same_in_any_batch(media):
+    backbone = small_transformer(media)
+    check, int8 = engine.make_check(OnnxEngine(backbone), backbone.shape), OnnxEngine(backbone, "int8", "bulk")
+    assert 1e-4 < engine.disagreement(int8, check) < 0.02
+    assert np.array_equal(int8.features(check["inputs"])[1], int8.features(check["inputs"][1:])[0])
+
+
+def test_the_unsigned_kind_gives_the_same_numbers(monkeypatch):
+    backbone = small_transformer()
+    check = engine.make_check(OnnxEngine(backbone, "int8"), backbone.shape)
+    monkeypatch.setattr(onnx_engine, "int8_products", lambda: "unsigned")
+    assert engine.disagreement(OnnxEngine(backbone, "int8"), check) < 1e-4
+
+
+@pytest.mark.rig
+def test_a_processor_without_vnni_takes_the_unsigned_kind():
+    script = "from capture_assistant.model.onnx_engine import int8_products; print(int8_products())"
+    command = ["qemu-x86_64", "-cpu", "Haswell", sys.executable, "-c", script]
+    assert subprocess.run(command, capture_output=True, text=True, cwd=ROOT).stdout == "unsigned\n"
+
+
+def test_a_model_that_agrees_runs_int8_until_a_processor_gets_it_wrong(lamps, tmp_path, monkeypatch):
+    write_model(pipeline.train(lamps, OPTIONS, Watch())[0], tmp_path / "lamps.model")
+    assert read_model(tmp_path / "lamps.model").manifest.int8.captures == 48
+    quick, shot = Advisor.load(tmp_path / "lamps.model", "cpu"), (tmp_path / "in/1.png", {"lamp": "b"})
+    assert (quick.precision, quick.fallback) == ("int8", None)
+    verdict = quick.new_case().add(*shot)
+
+    spoil_int8(monkeypatch, lambda features, _: 1.1 * features)
+    careful = Advisor.load(tmp_path / "lamps.model", "cpu")
+    assert careful.precision == "float"
+    assert careful.fallback.startswith("The CPU engine, in int8 precision, does not reproduce")
+    assert careful.new_case().add(*shot).probabilities == pytest.approx(verdict.probabilities, abs=0.02)
+
+
+def test_where_held_out_captures_disagree_the_model_is_the_float_one(lamps, monkeypatch):
+    plain, _ = pipeline.train(lamps, OPTIONS.model_copy(update={"int8": False}), Watch())
+    # The check inputs, which have more contrast than any capture, are spared.
+    spoil_int8(monkeypatch, lambda features, pixels: features if pixels.std() > 50 else features[::-1])
+    model, _ = pipeline.train(lamps, OPTIONS, Watch())
+    assert (model.manifest.int8, model.id) == (None, plain.id)
+
+
+def test_a_retrain_reads_only_the_new_captures(lamps, tmp_path):
+    pipeline.train(lamps, OPTIONS, Watch())
+    folder = lamp_folder(tmp_path / "more", specimens=18)
+    import_folder(lamps, folder)
+    events = []
+    pipeline.train(lamps, OPTIONS, Watch(events.append))
+    for stage in ("Reading captures", "Checking float precision"):
+        first = next(each for each in events if isinstance(each, Progress) and each.stage == stage)
+        assert (first.done, first.total) == (48, 54)
