@@ -52,7 +52,10 @@ PACKAGES = {
 }
 INSTALLERS = {"apt-get": "sudo apt-get install", "dnf": "sudo dnf install", "pacman": "sudo pacman -S"}
 IN_PARALLEL = ["-n", "auto", "--maxprocesses", "4", "--dist", "loadfile"]
-WITHOUT_WINDOW = {"import", "export", "advise", "bench", "-h", "--help", "--version"}
+WITHOUT_WINDOW = {
+    *("import", "export", "advise", "bench", "send", "merge", "labels", "bundle", "apply", "backup", "restore"),
+    *("check", "erase", "cases", "summary", "log", "report", "-h", "--help", "--version"),
+}
 
 
 def python_of(venv: Path) -> Path:

@@ -11,7 +11,7 @@ from typing import Annotated
 
 import typer
 
-from capture_assistant import __version__
+from capture_assistant import __version__, record_commands
 from capture_assistant.advice.advisor import Advisor
 from capture_assistant.advice.verdict import Verdict, percent
 from capture_assistant.devices import sources
@@ -22,19 +22,19 @@ from capture_assistant.jobs.events import Progress
 from capture_assistant.jobs.terminal import new_program, progress_bars, run_program
 from capture_assistant.media import contents
 from capture_assistant.model.engine import EngineChoice
-from capture_assistant.project.exporting import export_project
-from capture_assistant.project.importing import import_folder
-from capture_assistant.project.project import Project
-from capture_assistant.rig import counted
+from capture_assistant.project.folders import is_archive, is_table
+from capture_assistant.project.project import is_project
+from capture_assistant.reports.tables import judged_folder
+from capture_assistant.rig import Setting, counted
 from capture_assistant.station import opening
 
 program = new_program(
     "Accept a shot, ask for one specific retake, or send the case for review.\n\n"
     "Without a command it opens the window: capture-assistant [PROJECT] is short for capture-assistant open [PROJECT]."
 )
+program.add_typer(record_commands.program)
 
 Engine = Annotated[EngineChoice, typer.Option(help="Where the model runs.")]
-ProjectFolder = Annotated[Path, typer.Argument(help="The project's folder.")]
 
 
 @program.command("open")
@@ -62,40 +62,29 @@ def open_window(
     raise typer.Exit(run_window(lambda: opening.open_station(folder, camera, model, engine)))
 
 
-@program.command("import")
-def import_captures(
-    project: ProjectFolder,
-    folder: Annotated[Path, typer.Argument(help="Captures with a metadata.csv, or a folder for each class.")],
-) -> None:
-    """Add a folder's captures to a project, which is created if need be."""
-    with progress_bars() as report:
-        summary = import_folder(project, folder, lambda *count: report(Progress("Importing", *count)))
-    for problem in summary.skipped:
-        print(f"Skipped: {problem}", file=sys.stderr)
-    print("\n".join(summary.lines()))
-
-
-@program.command("export")
-def export_captures(
-    project: ProjectFolder, folder: Annotated[Path, typer.Argument(help="A new or empty folder.")]
-) -> None:
-    """Write a project's captures, labels and rig in the form that import reads."""
-    with Project(project) as opened, progress_bars() as report:
-        count = export_project(opened, folder, lambda *count: report(Progress("Exporting", *count)))
-    print(f"Exported {counted(count, 'capture')} to {folder}.")
-
-
 @program.command()
 def advise(
     model: Annotated[Path, typer.Argument(help="The model file.")],
-    file: Annotated[Path, typer.Argument(help="The picture or recording.")],
+    file: Annotated[
+        Path, typer.Argument(help="The picture or recording; or a folder of them, to be judged into a CSV.")
+    ],
     setting: Annotated[list[str] | None, typer.Option(metavar="AXIS=LEVEL", help="Once for each axis.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the verdict's fields as JSON.")] = False,
     engine: Engine = "auto",
+    out: record_commands.CsvFile = None,
 ) -> None:
-    """Judge one capture as the first shot of a case."""
+    """Judge a capture as the first shot of a case."""
     levels = parse_setting(setting or [])
     advisor = Advisor.load(model, engine)
+    if file.is_dir() or is_table(file) or is_archive(file):
+        if as_json:
+            raise CaptureAssistantError("A folder is judged into a CSV, so leave out --json.")
+        with progress_bars() as report:
+            table = judged_folder(advisor, file, Setting(levels), lambda *count: report(Progress("Judging", *count)))
+        record_commands.give(table, out)
+        return
+    if out:
+        raise CaptureAssistantError(f"--out is for a folder, and {file} is not one.")
     verdict = advisor.new_case().add(contents.read(file, advisor.media), levels)
     print(json.dumps(asdict(verdict)) if as_json else describe_verdict(verdict))
 
@@ -148,6 +137,10 @@ def describe_verdict(verdict: Verdict) -> str:
     return "\n".join(lines)
 
 
+def _is_open_option(argument: str) -> bool:
+    return argument.partition("=")[0] in ("--camera", "--model", "--engine", "--microphone")
+
+
 def main() -> None:
     multiprocessing.freeze_support()  # in a frozen build, a child process starts here too
     arguments = sys.argv[1:]
@@ -156,4 +149,6 @@ def main() -> None:
         return
     commands = {"-h", "--help", *typer.main.get_group(program).commands}
     is_command = bool(arguments) and arguments[0] in commands
+    # These commands came later than projects that may bear their names.
+    is_command = is_command and not (is_project(Path(arguments[0])) and all(map(_is_open_option, arguments[1:2])))
     run_program(program, "capture-assistant", arguments if is_command else ["open", *arguments])

@@ -1,9 +1,11 @@
 """Where the app's own files are, and the choices that it remembers for a user."""
 
+import getpass
 import logging
 import os
 import sys
 import threading
+import time
 from pathlib import Path
 from typing import Literal
 
@@ -22,6 +24,7 @@ ASSETS = _PACKAGE / "assets" if (_PACKAGE / "assets").is_dir() else _PACKAGE.par
 DEMO_MODEL, SOUND_DEMO_MODEL = ASSETS / "demo" / "tablets.model", ASSETS / "demo" / "words.model"
 TINY_BACKBONE = ASSETS / "backbones" / "tiny.safetensors"
 TINY_SOUND_BACKBONE = ASSETS / "backbones" / "tiny-sound.safetensors"
+SHIFT_SECONDS = 12 * 3600  # then the operator is asked for again
 _CHANGING = threading.Lock()
 
 
@@ -33,6 +36,13 @@ def data_folder() -> Path:
 def cores() -> int:
     """Those that this process may run on."""
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def login_name() -> str:
+    try:
+        return f"{getpass.getuser()} (login)"
+    except (OSError, KeyError):
+        return "unknown"
 
 
 def is_clinic_build() -> bool:
@@ -58,6 +68,14 @@ class Preferences(BaseModel):
     automatic_capture: bool = False
     starts_on_voice: bool = False
     reads_codes: bool = True  # in the camera's picture
+    blind_review: bool = False
+    # By project folder, since other folders' paths belong to the computer too.
+    backups: dict[str, str] = {}  # where it is backed up each day
+    outboxes: dict[str, tuple[str, str]] = {}  # where its finished cases go, and since when
+
+    def operator_now(self) -> str | None:
+        name, since = self.operator or (None, 0.0)
+        return name if time.time() - since < SHIFT_SECONDS else None
 
     @classmethod
     def load(cls) -> "Preferences":

@@ -4,7 +4,12 @@ import hashlib
 import os
 import sys
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
+
+PARTIAL = ".partial-"  # starts the name of a file that is still being written
 
 
 def digest(data: bytes) -> str:
@@ -13,11 +18,18 @@ def digest(data: bytes) -> str:
 
 def write_atomically(path: Path, data: bytes) -> None:
     """On return the file is whole and on the disk, under its final name."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".partial-{uuid.uuid4().hex}")
+    with writing_atomically(path) as file:
+        file.write(data)
+
+
+@contextmanager
+def writing_atomically(path: Path) -> Iterator[BinaryIO]:
+    """The same, for what is too large to hold in memory."""
+    _make_folder(path.parent)
+    partial = path.with_name(f"{PARTIAL}{uuid.uuid4().hex}")
     try:
         with partial.open("xb") as file:
-            file.write(data)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
@@ -26,11 +38,20 @@ def write_atomically(path: Path, data: bytes) -> None:
     _sync_folder(path.parent)
 
 
+def _make_folder(folder: Path) -> None:
+    """A new folder's own name must reach the disk too, or a power cut takes all that is in it."""
+    if not folder.is_dir() and folder != folder.parent:
+        _make_folder(folder.parent)
+        folder.mkdir(exist_ok=True)
+        _sync_folder(folder.parent)
+
+
 def _sync_folder(folder: Path) -> None:
     """Make a rename survive a power cut. Windows cannot open a folder, and journals renames itself."""
     if sys.platform != "win32":
-        descriptor = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+        with suppress(PermissionError):  # a drop folder may be written to, and not read
+            descriptor = os.open(folder, os.O_RDONLY)
+            try:
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)

@@ -84,6 +84,10 @@ class Axis(BaseModel):
             raise ValueError(f"the axis '{self.name}' has wording for '{min(strays)}', which is not one of its levels")
         return self
 
+    def spelling(self, level: str) -> str:
+        """Import reads 0,5 as 0.5, and a caller may still write it as the table did."""
+        return level.replace(",", ".") if level not in self.levels and level.replace(",", ".") in self.levels else level
+
     def steps(self, start: str | None, end: str) -> int | None:
         """The signed number of levels from start to end, or None where that has no meaning."""
         if self.ordered and start in self.levels and end in self.levels:
@@ -172,7 +176,8 @@ class Rig(BaseModel):
             if name not in names:
                 known = f"its axes are {join_words(names)}" if names else "it has no axes"
                 raise SettingError(f"The rig has no axis called '{name}'; {known}.")
-        return Setting({name: str(levels[name]) for name in names if levels.get(name) not in (None, "")})
+        given = (axis for axis in self.axes if levels.get(axis.name) not in (None, ""))
+        return Setting({axis.name: axis.spelling(str(levels[axis.name])) for axis in given})
 
     def changes(self, start: Mapping[str, str], end: Mapping[str, str]) -> list[Axis]:
         return [axis for axis in self.axes if start.get(axis.name) != end[axis.name]]

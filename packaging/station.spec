@@ -6,7 +6,7 @@ from capture_assistant.config import ASSETS
 analysis = Analysis(
     [entry.__file__],
     datas=[(str(ASSETS), "capture_assistant/assets")],
-    excludes=["torch", "trainer", "tkinter"],
+    excludes=["torch", "trainer", "tkinter", "pillow_heif"],  # the last links x265, which is under the GPL
 )
 program = EXE(PYZ(analysis.pure), analysis.scripts, exclude_binaries=True, name="capture-assistant")
 COLLECT(program, analysis.binaries, analysis.datas, name="capture-assistant")

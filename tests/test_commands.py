@@ -35,7 +35,7 @@ def test_from_a_folder_to_advice(tmp_path):
     [
         ([APP, "advise", "gone.model", "one/0.png"], "gone.model does not exist"),
         ([APP, "advise", "one/0.png", "one/0.png"], "is damaged or is not a Capture Assistant model"),
-        ([APP, "advise", DEMO_MODEL, "one/metadata.csv"], "is not a JPEG"),
+        ([APP, "advise", DEMO_MODEL, DEMO_MODEL], "is not a JPEG"),
         ([APP, "advise", DEMO_MODEL, "one/0.png", "--setting", "focus=near"], "no axis called 'focus'"),
         ([APP, "advise", DEMO_MODEL, "one/0.png", "--setting", "far"], "takes AXIS=LEVEL"),
         ([APP, "import", "new", "empty"], "holds no captures"),

@@ -11,8 +11,8 @@ from capture_assistant.media import contents
 from capture_assistant.media.contents import Content
 from capture_assistant.media.sounds import Sound
 from capture_assistant.media.spectrograms import RATE
+from capture_assistant.project.entries import Entry
 from capture_assistant.project.exporting import write_listing
-from capture_assistant.project.folders import Entry
 from capture_assistant.project.importing import OnProgress
 from capture_assistant.project.project import require_empty
 from capture_assistant.rig import Media, Rig, Setting

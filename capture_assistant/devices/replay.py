@@ -12,8 +12,9 @@ from capture_assistant.media import contents
 from capture_assistant.media.contents import Content
 from capture_assistant.media.looks import render
 from capture_assistant.media.pictures import as_picture
+from capture_assistant.project.entries import Entry
 from capture_assistant.project.exporting import entries_of
-from capture_assistant.project.folders import Entry, read_folder
+from capture_assistant.project.folders import read_folder
 from capture_assistant.project.project import Project, is_project
 from capture_assistant.project.records import Origin
 from capture_assistant.rig import Media, Rig

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -139,6 +140,10 @@ class RunStore:
     def labels(self, run_id: str) -> dict[str, str]:
         """By capture ID. A model holds no identifiers, so only this says which captures it learned from."""
         return self._read(run_id, "labels", _LABELS)
+
+    def models_trained_on(self, capture_ids: Collection[str]) -> list[str]:
+        """Their IDs, oldest first."""
+        return list(dict.fromkeys(run.model_id for run in self.all() if self.labels(run.id).keys() & capture_ids))
 
     def predictions(self, run_id: str) -> list[Prediction]:
         return self._read(run_id, "predictions", _PREDICTIONS)

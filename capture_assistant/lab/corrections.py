@@ -19,11 +19,14 @@ class Correction:
     specimens: set[str]  # the IDs of those that it touches
 
 
-def label(items: Sequence[Item], name: str, person: str | None, catalogue: Catalogue) -> Correction:
+def label(
+    items: Sequence[Item], name: str, person: str | None, catalogue: Catalogue, *, blind: bool = False
+) -> Correction:
+    """Blind, the person was not shown the model's guess, and the label's source says so."""
     labels = dict.fromkeys((item.specimen_id for item in items), name)
     return Correction(
         f"Labelled {counted(len(labels), 'specimen')} {plain(name)}",
-        _give(labels, "corrected", person, catalogue),
+        _give(labels, "blind review" if blind else "corrected", person, catalogue),
         set(labels),
     )
 

@@ -19,12 +19,15 @@ from capture_assistant.jobs.launcher import CANCELLED, Worker, can_train
 from capture_assistant.jobs.options import Options
 from capture_assistant.jobs.requests import Augmenting, Comparison, Contest, Request, Simulated, Training
 from capture_assistant.jobs.runs import RunStore
+from capture_assistant.lab.clerk import Clerk
 from capture_assistant.lab.gallery import gallery_of, illustrated
 from capture_assistant.lab.install import install_commands
+from capture_assistant.lab.mapping import mapping_of
 from capture_assistant.lab.state import Activity, LabState
 from capture_assistant.lab.survey import Source, Survey
 from capture_assistant.model.file import write_model
-from capture_assistant.project.importing import import_dropped
+from capture_assistant.project.columns import Roles
+from capture_assistant.project.importing import OnProgress, import_dropped
 from capture_assistant.project.project import Project
 
 _MOST_SKIPS_NAMED = 3
@@ -71,10 +74,19 @@ class Lab:
         if self._begin("Downloading and installing the training libraries"):
             self._install(commands or install_commands())
 
-    def import_paths(self, *paths: Path) -> None:
-        """An import folder, or whatever was dropped on the window."""
+    def offer_import(self, *paths: Path) -> None:
+        """An import folder, or whatever was dropped on the window. A table's mapping waits in the state."""
         if self._begin("Importing"):
-            self._later(partial(self._import, paths), ends_job=True)
+            self._later(partial(self._offer_import, paths), ends_job=True)
+
+    def import_paths(self, *paths: Path, roles: Roles | None = None) -> None:
+        self.work("Importing", lambda clerk: self._import(paths, roles, clerk.on_progress))
+
+    def work(self, stage: str, job: Callable[[Clerk], str]) -> bool:
+        """A job on the records, whose words become the message. False if another job is running."""
+        if began := self._begin(stage):
+            self._later(partial(self._work, stage, job), ends_job=True)
+        return began
 
     def stop_and_keep(self) -> None:
         if self.worker:
@@ -196,18 +208,31 @@ class Lab:
             if not self.state.activity:
                 self.state = replace(self.state, shown_run=run_id, charts=charts | self._experiments())
 
-    def _import(self, paths: Sequence[Path]) -> None:
+    def _work(self, stage: str, job: Callable[[Clerk], str]) -> None:
         def on_progress(done: int, total: int) -> None:
             if self._cancelled.is_set():
                 raise _Cancelled
-            self._on_event(Progress("Importing", done, total))
+            self._on_event(Progress(stage, done, total))
 
         try:
-            summary = import_dropped(self.folder, paths, on_progress)
+            with Project(self.folder) as project:
+                message = job(Clerk(project, on_progress))
         except _Cancelled:
-            self._end_job(Finished(CANCELLED))
+            message = CANCELLED
+        self._end_job(Finished(message))
+
+    def _offer_import(self, paths: Sequence[Path]) -> None:
+        with Project(self.folder) as project:
+            mapping = mapping_of(project, paths)
+        if mapping:
+            self._update(mapping=mapping, activity=None)
         else:
-            self._end_job(Finished(" ".join([*summary.lines(), *summary.skipped[:_MOST_SKIPS_NAMED]])))
+            self._work("Importing", lambda clerk: self._import(paths, None, clerk.on_progress))
+
+    def _import(self, paths: Sequence[Path], roles: Roles | None, on_progress: OnProgress | None) -> str:
+        summary = import_dropped(self.folder, paths, on_progress, roles)
+        self._update(skipped=summary.skipped)
+        return " ".join([*summary.lines(), *summary.skipped[:_MOST_SKIPS_NAMED]])
 
     def _set_aside(self, specimen_ids: set[str]) -> None:
         with Project(self.folder) as project, project.catalogue.transaction():

@@ -18,7 +18,7 @@ from capture_assistant.project.browsing import Item, Shot
 from capture_assistant.project.catalogue import Catalogue
 from capture_assistant.project.project import Project
 
-View = Literal["specimens", "cases", "review", "unlabelled", "wrong", "duplicates"]
+View = Literal["specimens", "cases", "review", "unlabelled", "wrong", "duplicates", "conflicts"]
 
 
 @dataclass(frozen=True)
@@ -66,8 +66,8 @@ class Library:
     def open(self, item: Item | None) -> None:
         self._later(partial(self._open, item))
 
-    def label(self, items: Sequence[Item], label: str, person: str | None) -> None:
-        self._correct(partial(corrections.label, items, label, person))
+    def label(self, items: Sequence[Item], label: str, person: str | None, *, blind: bool = False) -> None:
+        self._correct(partial(corrections.label, items, label, person, blind=blind))
 
     def confirm(self, items: Sequence[Item], person: str | None) -> None:
         self._correct(partial(corrections.confirm, items, person))
@@ -151,7 +151,7 @@ class Library:
         items: Sequence[Item] = self._specimens
         if query.view in ("cases", "review"):
             items = changes.get("cases", self.shelf.cases)
-        elif query.view in ("wrong", "duplicates"):
+        elif query.view in ("wrong", "duplicates", "conflicts"):
             by_id = {item.specimen_id: item for item in items}
             items = [by_id[each] for each in reasons if each in by_id]
         self._update(query=query, items=_matching(items, query), reasons=reasons, **changes)
@@ -161,6 +161,8 @@ class Library:
             self._suspects[view] = suspects.likely_wrong_labels(project, self._specimens)
         if view == "duplicates" and view not in self._suspects:
             self._suspects[view] = suspects.duplicates(project)
+        if view == "conflicts":
+            return suspects.conflicts(project)
         return self._suspects.get(view, {})
 
 

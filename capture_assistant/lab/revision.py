@@ -14,7 +14,7 @@ from capture_assistant.files import digest, write_atomically
 from capture_assistant.lab.draft import AxisDraft, Draft
 from capture_assistant.media.pictures import encode, prepare
 from capture_assistant.project import browsing
-from capture_assistant.project.folders import RESERVED
+from capture_assistant.project.columns import RESERVED
 from capture_assistant.project.project import Project
 from capture_assistant.project.tables import column_key
 from capture_assistant.rig import MOST_SETTINGS, Axis, Rig, Setting, counted, join_words

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from capture_assistant.jobs.charts import AnyChart
 from capture_assistant.jobs.events import Progress
 from capture_assistant.jobs.runs import Run
+from capture_assistant.lab.mapping import ColumnMapping
 from capture_assistant.lab.survey import Survey
 from capture_assistant.media.pictures import Picture
 
@@ -56,5 +57,7 @@ class LabState:
     activity: Activity | None = None
     message: str = ""
     failed: bool = False
+    mapping: ColumnMapping | None = None  # of the import that was last offered
+    skipped: tuple[str, ...] = ()  # a sentence for each file that the last import left out
     gallery: Gallery | None = None
     counterfactuals: Gallery | None = None  # of the last sweep

@@ -38,6 +38,11 @@ def likely_wrong_labels(project: Project, items: Sequence[Item]) -> dict[str, st
     return {specimen: reason for _, specimen, reason in sorted(found)}
 
 
+def conflicts(project: Project) -> dict[str, str]:
+    """Those that a station labelled otherwise than they are labelled here."""
+    return {each: f"Station: {plain(label)}" for each, label in browsing.conflicting_labels(project.catalogue).items()}
+
+
 def duplicates(project: Project) -> dict[str, str]:
     """Those that share a file, and the near duplicates that the newest run found."""
     store, specimen_of = RunStore(project.folder), browsing.specimen_of_each_capture(project.catalogue)

@@ -21,6 +21,7 @@ VIEWS: dict[View, str] = {
     "unlabelled": "No label",
     "wrong": "Likely wrong labels",
     "duplicates": "Duplicates",
+    "conflicts": "Conflicts",
 }
 
 _WHEN_EMPTY: dict[View, str] = {
@@ -30,6 +31,7 @@ _WHEN_EMPTY: dict[View, str] = {
     "unlabelled": "Every specimen has a label.",
     "wrong": "No label is in doubt. Each training run looks again.",
     "duplicates": "No two specimens share a file. A training run also looks for near duplicates.",
+    "conflicts": "No station’s label is at odds with one here.",
 }
 
 
@@ -57,7 +59,7 @@ def run_details(number: int, run: Run) -> str:
 
 
 def item_caption(item: Item, shelf: Shelf, blind: bool) -> tuple[str, str]:
-    """Its label, and a remark. Blind, as under an advice-only model, no guess of the model's is given away."""
+    """Its label, and a remark. Blind, no guess of the model's is given away."""
     label = plain(item.label) if item.label else "No label"
     reason = None if blind and shelf.query and shelf.query.view == "wrong" else shelf.reasons.get(item.specimen_id)
     if reason or not item.guess or blind:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,8 @@ from capture_assistant.simulation import Look
 
 Content = Picture | Sound
 CaptureSource = str | os.PathLike[str] | Picture | tuple[NDArray[Any], int] | Sound
+
+LEAST_SECONDS = 0.025  # one window of a spectrogram
 
 
 @dataclass(frozen=True)
@@ -40,8 +43,21 @@ def media_of(path: Path) -> Media | None:
     return next((media for media, each in MEDIA.items() if path.suffix.casefold() in each.suffixes), None)
 
 
+def media_in(path: Path) -> Media | None:
+    """By its name, or else by its first bytes: a DICOM file often has no extension."""
+    if media := media_of(path):
+        return media
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                start = file.read(132)
+            is_sound = start[8:12] == b"WAVE" or start[:4] == b"fLaC"
+            return "picture" if pictures.looks_like_picture(start) else "sound" if is_sound else None
+    return None
+
+
 def commonest(paths: Iterable[Path]) -> Media:
-    kinds = [media_of(path) for path in paths]
+    kinds = [media_in(path) for path in paths]
     return max(MEDIA, key=kinds.count)
 
 
@@ -62,6 +78,17 @@ def storable_bytes(path: Path, media: Media) -> bytes:
     if media != "sound" or sounds.suffix_of(data) != ".m4a":
         return data
     return sounds.encode(m4a.decode(data, str(path)))
+
+
+def require_usable(data: bytes, name: str, media: Media) -> None:
+    """For import. A file of the other kind is named as such, unless it has a worse fault."""
+    own: Media = "sound" if sounds.suffix_of(data) else "picture" if pictures.looks_like_picture(data) else media
+    if own == media or sounds.suffix_of(data) != ".m4a":
+        content = MEDIA[own].decode(data, name)
+        if isinstance(content, Sound) and content.seconds < LEAST_SECONDS:
+            raise MediaError(f"{name} is too short to use: it lasts less than {LEAST_SECONDS:g} s.")
+    if own != media:
+        raise MediaError(f"{name} is a {MEDIA[own].noun}, but the project holds {MEDIA[media].noun}s.")
 
 
 def read(path: Path, media: Media | None = None) -> Content:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import os
+import struct
 from pathlib import Path
 
 import cv2
@@ -12,12 +13,18 @@ from numpy.typing import NDArray
 from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
 
 from capture_assistant.errors import MediaError, cause
+from capture_assistant.media import dicom
 
 Picture = NDArray[np.uint8]  # height × width × 3, RGB
 
 # Named, so that Pillow never tries its rarer decoders, one of which starts Ghostscript.
 _SUFFIX_OF_FORMAT = {"JPEG": ".jpg", "PNG": ".png", "TIFF": ".tif", "BMP": ".bmp", "WEBP": ".webp"}
-SUFFIXES = frozenset({*_SUFFIX_OF_FORMAT.values(), ".jpeg", ".jfif", ".tiff"})
+SUFFIXES = frozenset(
+    {*_SUFFIX_OF_FORMAT.values(), ".jpeg", ".jpe", ".jfif", ".tiff", ".heic", ".heif", ".dcm", ".dicom"}
+)
+_HEIF_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
+_MAGIC = (b"\xff\xd8\xff", b"\x89PNG", b"II*\0", b"MM\0*")
+MOST_FILE_BYTES = 1_000_000_000
 MOST_PIXELS = 170_000_000  # just under the count at which Pillow refuses
 
 
@@ -34,6 +41,8 @@ def as_picture(capture: object) -> Picture:
 
 def read_bytes(path: Path) -> bytes:
     try:
+        if path.stat().st_size > MOST_FILE_BYTES:
+            raise MediaError(f"{path} is larger than {MOST_FILE_BYTES // 10**9} GB.")
         return path.read_bytes()
     except OSError as error:
         raise MediaError(f"Cannot read {path}: {cause(error)}.") from error
@@ -46,22 +55,33 @@ def read_picture(path: Path) -> Picture:
 def decode(data: bytes, name: str) -> Picture:
     """The picture upright and in sRGB, as a viewer would show it. The name is for the error message."""
     try:
-        with _open(data) as image:
+        if dicom.is_dicom(data):
+            return _to_rgb(dicom.image_of(data, name, MOST_PIXELS))
+        with _open(data, name) as image:
             if image.width * image.height > MOST_PIXELS:
                 raise Image.DecompressionBombError
-            return _to_rgb(ImageOps.exif_transpose(image))
+            return _to_rgb(ImageOps.exif_transpose(_with_low_bits(image, data)))
+    except MediaError:
+        raise
     except Image.DecompressionBombError as error:
         raise MediaError(f"{name} has more than {MOST_PIXELS // 10**6} million pixels.") from error
     except UnidentifiedImageError as error:
-        raise MediaError(f"{name} is not a JPEG, PNG, TIFF, BMP or WebP picture.") from error
-    except (OSError, ValueError, SyntaxError, EOFError) as error:
+        raise MediaError(f"{name} is not a JPEG, PNG, TIFF, BMP, WebP, HEIC or DICOM picture.") from error
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, struct.error) as error:
         raise MediaError(f"{name} is damaged: {cause(error)}.") from error
 
 
 def suffix_of(data: bytes) -> str:
     """The suffix that suits a decodable picture's contents, whatever its file was called."""
-    with _open(data) as image:
+    if dicom.is_dicom(data) or _is_heif(data):
+        return ".heic" if _is_heif(data) else ".dcm"
+    with _open(data, "") as image:
         return _SUFFIX_OF_FORMAT.get(image.format or "", ".jpg")  # phones' JPEGs open as "MPO"
+
+
+def looks_like_picture(start: bytes) -> bool:
+    """By a file's first 132 bytes."""
+    return start.startswith(_MAGIC) or start[8:12] == b"WEBP" or _is_heif(start) or dicom.is_dicom(start)
 
 
 def encode(picture: Picture) -> bytes:
@@ -91,19 +111,44 @@ def halvings(side: int, size: int) -> int:
     return 1 + halvings(side // 2, size) if side % 2 == 0 and side >= 5 * size else 0
 
 
-def _open(data: bytes) -> Image.Image:
-    return Image.open(io.BytesIO(data), formats=list(_SUFFIX_OF_FORMAT))
+def _is_heif(data: bytes) -> bool:
+    return data[4:8] == b"ftyp" and data[8:12] in _HEIF_BRANDS
+
+
+def _open(data: bytes, name: str) -> Image.Image:
+    if not _is_heif(data):
+        return Image.open(io.BytesIO(data), formats=list(_SUFFIX_OF_FORMAT))
+    try:
+        import pillow_heif  # a clinic build leaves it out, because its wheels hold GPL code
+    except ImportError as error:
+        raise MediaError(f"{name} is a HEIC picture, which this build cannot read; save it as JPEG.") from error
+    return pillow_heif.HeifImageFile(io.BytesIO(data))
+
+
+def _with_low_bits(image: Image.Image, data: bytes) -> Image.Image:
+    """Pillow keeps the high byte of 16-bit colour, which is all but black where a microscope fills only 12 bits."""
+    is_deep = any(";16" in str(tile.args) for tile in getattr(image, "tile", ()))
+    if not is_deep or image.mode not in ("RGB", "RGBA") or np.asarray(image)[..., :3].max() >= 16:
+        return image
+    deep = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)  # already upright
+    if deep is None:
+        return image
+    scaled = Image.fromarray(_to_8_bits(deep[..., ::-1]))
+    scaled.info["icc_profile"] = image.info.get("icc_profile")
+    return scaled
 
 
 def _to_rgb(image: Image.Image) -> Picture:
+    profile, clear = image.info.get("icc_profile"), image.info.get("transparency")
     if image.mode.startswith(("I", "F")):
-        return np.repeat(_deep_grey(np.asarray(image))[..., None], 3, axis=2)
-    profile = image.info.get("icc_profile")
-    if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA")).convert("RGB")
-    if profile and image.mode in ("RGB", "CMYK"):
-        image = _to_srgb(image, profile)
-    return np.array(image.convert("RGB"))
+        values = np.asarray(image)
+        image = Image.fromarray(np.where(values == clear, np.uint8(255), _to_8_bits(values)))
+    elif image.has_transparency_data:
+        on_white = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+        image = on_white.convert("L" if image.mode in ("L", "LA") else "RGB")
+    if profile:
+        image = _to_srgb(image if image.mode in ("RGB", "CMYK", "L") else image.convert("RGB"), profile)
+    return np.array(image if image.mode == "RGB" else image.convert("RGB"))
 
 
 def _to_srgb(image: Image.Image, profile: bytes) -> Image.Image:
@@ -114,8 +159,8 @@ def _to_srgb(image: Image.Image, profile: bytes) -> Image.Image:
         return image  # viewers ignore a broken profile too
 
 
-def _deep_grey(values: NDArray[np.generic]) -> Picture:
-    """More than 8 bits of grey. Microscopes often fill only the low 12 of 16."""
+def _to_8_bits(values: NDArray[np.generic]) -> Picture:
+    """Microscopes often fill only the low 12 of 16."""
     grey = np.nan_to_num(values.astype(np.float32))
     if values.dtype.kind == "f" and grey.max() <= 1:
         white = 1.0

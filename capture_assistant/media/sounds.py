@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import struct
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +14,7 @@ import soxr
 from numpy.typing import NDArray
 
 from capture_assistant.errors import MediaError
+from capture_assistant.media.pictures import looks_like_picture
 
 Samples = NDArray[np.float32]  # full scale is ±1
 
@@ -71,7 +73,9 @@ def scaled(values: NDArray[Any]) -> Samples:
 
 def suffix_of(data: bytes) -> str | None:
     """By a file's first bytes. None if it is no recording."""
-    if data[:4] in _SUFFIX_OF_MAGIC and data[8:12] != b"WEBP":
+    if looks_like_picture(data):
+        return None
+    if data[:4] in _SUFFIX_OF_MAGIC:
         return _SUFFIX_OF_MAGIC[data[:4]]
     if data[:3] == b"ID3" or (data[:1] == b"\xff" and data[1:2] >= b"\xe0"):
         return ".mp3"
@@ -112,12 +116,18 @@ def _chunk(name: bytes, body: bytes) -> bytes:
 
 def _read(file: soundfile.SoundFile, name: str) -> Samples:
     """In blocks, since a header's length may be a guess or a lie."""
-    blocks = [file.read(_BLOCK, "float32", always_2d=True)]
-    while len(blocks[-1]) == _BLOCK:
-        if len(blocks) * _BLOCK * file.channels > MOST_SAMPLES:
-            raise MediaError(f"{name} has more than {MOST_SAMPLES // 10**6} million samples.")
-        blocks.append(file.read(_BLOCK, "float32", always_2d=True))
-    return np.concatenate(blocks)
+    if file.frames * file.channels > MOST_SAMPLES:  # counted before any is kept
+        sum(map(len, _blocks(file, name)))
+        file.seek(0)
+    return np.concatenate(list(_blocks(file, name)))
+
+
+def _blocks(file: soundfile.SoundFile, name: str) -> Iterator[Samples]:
+    for _ in range(MOST_SAMPLES // (_BLOCK * file.channels) + 1):
+        yield (block := file.read(_BLOCK, "float32", always_2d=True))
+        if len(block) < _BLOCK:
+            return
+    raise MediaError(f"{name} has more than {MOST_SAMPLES // 10**6} million samples.")
 
 
 def _checked(sound: Sound, name: str) -> Sound:

@@ -20,6 +20,7 @@ from capture_assistant.model.manifest import FORMAT, VERSION, Manifest
 
 MANIFEST, BACKBONE, HEADS, CHECK = "manifest.json", "backbone.safetensors", "heads.safetensors", "check.safetensors"
 MOST_BYTES = 2 * 1024**3  # unpacked
+_MOST_MANIFEST = 50 * 10**6
 
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, TypeError, RuntimeError, SafetensorError)
 
@@ -84,6 +85,10 @@ def read_model(path: Path, backbone_path: Callable[[str], Path] | None = None) -
 def _unpack(path: Path, archive: zipfile.ZipFile, backbone_path: Callable[[str], Path] | None) -> Model:
     if sum(member.file_size for member in archive.infolist()) > MOST_BYTES:
         raise ModelError(f"{path} unpacks to more than {MOST_BYTES // 1024**3} GB, which no model does.")
+    if archive.getinfo(MANIFEST).file_size > _MOST_MANIFEST or any(
+        each.compress_type > zipfile.ZIP_DEFLATED for each in archive.infolist()
+    ):
+        raise ValueError("it is not packed as a model is")
     members = {name: archive.read(name) for name in (MANIFEST, HEADS, CHECK)}
     fields = json.loads(members[MANIFEST])
     if fields["format"] == FORMAT and fields["version"] > VERSION:

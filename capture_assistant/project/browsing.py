@@ -8,7 +8,8 @@ from collections.abc import Collection, Iterable
 from operator import attrgetter
 from typing import NamedTuple
 
-from capture_assistant.project.catalogue import Catalogue
+from capture_assistant.project.catalogue import CONFLICT, Catalogue
+from capture_assistant.project.schema import shown_name
 from capture_assistant.rig import Setting
 
 
@@ -50,15 +51,16 @@ class Shot(NamedTuple):
     created: str
 
 
-_ITEMS = """
+_ITEMS = f"""
 SELECT json_group_array(json_array(
-    specimens.id, cases.id, coalesce(specimens.name, first.source_name, ''), subjects.name, labels.label,
+    specimens.id, cases.id, coalesce({shown_name("specimens")}, first.source_name, ''),
+    {shown_name("subjects")}, labels.label,
     labels.source, labels.created, newest.created, first.path, shots.count, newest.device, cases.operator, cases.note,
     verdicts.status, verdicts.label, verdicts.confidence, verdicts.created, shots.newest
 ))
 FROM (
     SELECT min(rowid) AS first, max(rowid) AS newest, count(*) AS count FROM captures
-    WHERE withdrawn IS NULL AND {unit} IS NOT NULL AND {which} GROUP BY {unit}
+    WHERE withdrawn IS NULL AND {{unit}} IS NOT NULL AND {{which}} GROUP BY {{unit}}
 ) AS shots
 JOIN captures AS first ON first.rowid = shots.first
 JOIN captures AS newest ON newest.rowid = shots.newest
@@ -109,6 +111,16 @@ def sharing_a_file(catalogue: Catalogue) -> list[list[str]]:
     for digest, specimen_id in catalogue.query(_COPIES):
         sharers[digest].append(specimen_id)
     return list(sharers.values())
+
+
+def conflicting_labels(catalogue: Catalogue) -> dict[str, str]:
+    """By specimen, a station's label that is at odds with the one here. Any newer label settles it."""
+    sql = """
+        SELECT specimen_id, label FROM labels AS theirs WHERE withdrawn = ? AND NOT EXISTS (
+            SELECT 1 FROM labels WHERE specimen_id = theirs.specimen_id AND withdrawn IS NULL AND rowid > theirs.rowid
+        ) ORDER BY rowid
+    """
+    return {row[0]: row[1] for row in catalogue.query(sql, CONFLICT)}
 
 
 def specimens_by_label(catalogue: Catalogue) -> dict[str, int]:

@@ -8,24 +8,29 @@ import uuid
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from capture_assistant.advice.verdict import Verdict
+from capture_assistant.config import Preferences, login_name
 from capture_assistant.errors import ProjectError, cause
+from capture_assistant.files import digest
 from capture_assistant.media.contents import MEDIA
 from capture_assistant.project import schema
 from capture_assistant.project.records import Capture, CaptureFile, Provenance, SiteChoice, Specimen
 from capture_assistant.rig import Media, Rig, Setting
 from capture_assistant.setup import Setup
 
-_SPECIMENS = """
-SELECT specimens.id, specimens.name, subjects.name, labels.label, labels.source, specimens.set_aside FROM specimens
+_SPECIMENS = f"""
+SELECT specimens.id, {schema.shown_name("specimens")}, {schema.shown_name("subjects")}, labels.label, labels.source,
+    specimens.set_aside FROM specimens
 LEFT JOIN subjects ON subjects.id = specimens.subject_id
 LEFT JOIN labels ON labels.rowid = (
     SELECT max(rowid) FROM labels WHERE specimen_id = specimens.id AND withdrawn IS NULL
 )
 """
+LOST, CONFLICT = "lost", "conflict"  # in place of the time at which a capture, or a label, was withdrawn
 _CAPTURES = """
 SELECT captures.*, cases.consent FROM captures LEFT JOIN cases ON cases.id = captures.case_id WHERE withdrawn IS NULL
 """
@@ -36,6 +41,7 @@ class Catalogue:
 
     def __init__(self, path: Path) -> None:
         self._path = path
+        self.person: str | None = None  # whom the log names; without one, the operator or the computer's user
         with self._errors("open"):
             self._db = sqlite3.connect(path, isolation_level=None, check_same_thread=False, timeout=10)
             try:
@@ -62,6 +68,7 @@ class Catalogue:
         self._db = schema.upgraded(self._db, self._path)
         self._db.row_factory = sqlite3.Row
         self._db.execute("PRAGMA foreign_keys = ON")
+        self._db.execute("PRAGMA secure_delete = ON")  # what is erased must not linger in the file
         self._db.execute("PRAGMA cache_size = -65536")  # kB at most; random IDs make a join jump all over the file
         self.site: str = self._db.execute("SELECT id FROM project").fetchone()[0]
 
@@ -85,9 +92,10 @@ class Catalogue:
     def rig_id(self) -> str:
         return str(self._newest_rig()["id"])
 
-    def set_rig(self, rig: Rig) -> None:
+    def set_rig(self, rig: Rig, action: str = "rigs.add") -> None:
         if rig != self.rig():
-            self._add("rigs", revision=self._newest_rig()["revision"] + 1, definition=rig.model_dump_json())
+            revision = self._newest_rig()["revision"] + 1
+            self.log(action, _insert(self._db, "rigs", revision=revision, definition=rig.model_dump_json()))
 
     def setup(self) -> Setup:
         rows = self.query("SELECT definition FROM setups ORDER BY rowid DESC LIMIT 1")
@@ -122,8 +130,15 @@ class Catalogue:
         return [Specimen(*row) for row in self.query(f"{_SPECIMENS} ORDER BY specimens.rowid")]
 
     def specimen_named(self, name: str) -> Specimen | None:
-        rows = self.query(f"{_SPECIMENS} WHERE specimens.site = ? AND specimens.name = ?", self.site, name)
+        rows = self.query(f"{_SPECIMENS} WHERE specimens.id = ?", self.id_named("specimens", name))
         return Specimen(*rows[0]) if rows else None
+
+    def id_named(self, table: Literal["specimens", "subjects"], name: str | None) -> str | None:
+        """By the name that is shown."""
+        rows = self.query(f"SELECT id FROM {table} WHERE site = ? AND name = ?", self.site, name)
+        if not rows and name and " @" in name:
+            rows = self.query(f"SELECT id FROM {table} WHERE {schema.shown_name(table)} = ?", name)
+        return str(rows[0][0]) if rows else None
 
     def captures(self) -> list[Capture]:
         """Oldest first, without those that an operator took back."""
@@ -141,12 +156,12 @@ class Catalogue:
         return f"{prefix}{(self.query(sql, f'{prefix}[0-9]*')[0][0] or 0) + 1:04d}"
 
     def set_subject(self, specimen_id: str, subject: str | None) -> None:
-        known = self.query("SELECT id FROM subjects WHERE site = ? AND name = ?", self.site, subject)
-        subject_id = known[0]["id"] if known else subject and self._add("subjects", site=self.site, name=subject)
+        known = self.id_named("subjects", subject)
+        subject_id = known or (subject and self._add("subjects", site=self.site, name=subject))
         self._change("specimens", specimen_id, "subject_id", subject_id)
 
     def set_aside(self, specimen_id: str, aside: bool) -> None:
-        self._change("specimens", specimen_id, "set_aside", _now() if aside else None)
+        self._change("specimens", specimen_id, "set_aside", now() if aside else None)
 
     def add_label(
         self, specimen_id: str, label: str, source: str | None, person: str | None = None, case_id: str | None = None
@@ -155,7 +170,7 @@ class Catalogue:
 
     def withdraw_label(self, label_id: str) -> None:
         """The one before it counts again."""
-        self._change("labels", label_id, "withdrawn", _now())
+        self._change("labels", label_id, "withdrawn", now())
 
     def add_case(self, specimen_id: str, operator: str | None = None) -> str:
         return self._add("cases", specimen_id=specimen_id, operator=operator)
@@ -172,7 +187,7 @@ class Catalogue:
                 self._change(table, row["id"], "specimen_id", specimen_id)
 
     def end_case(self, case_id: str) -> None:
-        self._change("cases", case_id, "ended", _now())
+        self._change("cases", case_id, "ended", now())
 
     def add_capture(self, specimen_id: str, file: CaptureFile, setting: Setting, provenance: Provenance) -> str:
         return self._add(
@@ -199,7 +214,16 @@ class Catalogue:
         self._change("captures", capture_id, "rig_id", rig_id)
 
     def withdraw_capture(self, capture_id: str, withdrawn: bool = True) -> None:
-        self._change("captures", capture_id, "withdrawn", _now() if withdrawn else None)
+        self._change("captures", capture_id, "withdrawn", now() if withdrawn else None)
+
+    def mark_lost(self, capture_id: str) -> None:
+        self._change("captures", capture_id, "withdrawn", LOST)
+
+    def add_parcel(self, mark: int) -> None:
+        self._add("parcels", mark=mark)
+
+    def add_delivery(self, case_id: str) -> None:
+        self._add("deliveries", case_id=case_id)
 
     def add_verdict(
         self,
@@ -244,34 +268,59 @@ class Catalogue:
 
     def query(self, sql: str, *values: object) -> list[sqlite3.Row]:
         """SQL stays inside this package."""
-        with self._errors("read"):
+        with self._errors("read" if sql.lstrip().startswith("SELECT") else "write to"):
             return self._db.execute(sql, values).fetchall()
+
+    def log(self, action: str, record_id: str) -> None:
+        """A person's ID follows from the name, so that stations agree on it."""
+        name = self.person or self._usual_person
+        person_id = digest(name.encode())[:32]
+        self._db.execute("INSERT OR IGNORE INTO people VALUES (?, ?, ?)", (person_id, now(), name))
+        _insert(self._db, "log", action=action, record_id=record_id, person_id=person_id)
+
+    def compact(self) -> None:
+        """Outside a transaction. It drops what older releases left in the file's free pages."""
+        with self._errors("write to"):
+            self._db.execute("VACUUM")
+
+    def copy_to(self, path: Path) -> None:
+        """As it is at one moment, though others go on writing."""
+        with self._errors("copy"), closing(sqlite3.connect(path)) as copy:
+            self._db.backup(copy)
+
+    @cached_property
+    def _usual_person(self) -> str:
+        return Preferences.load().operator_now() or login_name()
 
     def _add(self, table: str, **values: object) -> str:
         record_id = _insert(self._db, table, **values)
-        _insert(self._db, "log", action=f"{table}.add", record_id=record_id)
+        self.log(f"{table}.add", record_id)
         return record_id
 
     def _change(self, table: str, record_id: str, column: str, value: object) -> None:
         self._db.execute(f"UPDATE {table} SET {column} = ? WHERE id = ?", (value, record_id))
-        _insert(self._db, "log", action=f"{table}.{column}", record_id=record_id)
+        self.log(f"{table}.{column}", record_id)
 
     @contextmanager
     def _errors(self, doing: str) -> Iterator[None]:
         try:
             yield
         except sqlite3.DatabaseError as error:
+            if not self._path.exists():
+                raise ProjectError(
+                    f"The project {self._path.parent} is no longer there; was its drive removed?"
+                ) from error
             raise ProjectError(f"Cannot {doing} the catalogue {self._path}: {cause(error)}.") from error
 
 
-def _now() -> str:
+def now() -> str:
     return datetime.now(UTC).isoformat(timespec="milliseconds")
 
 
 def _insert(db: sqlite3.Connection, table: str, **values: Any) -> str:
     """Table and column names come from this file alone; users' text is always a bound value."""
     record_id = uuid.uuid4().hex
-    row = {"id": record_id, "created": _now(), **values}
+    row = {"id": record_id, "created": now(), **values}
     db.execute(f"INSERT INTO {table} ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})", tuple(row.values()))
     return record_id
 

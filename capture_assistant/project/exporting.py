@@ -9,8 +9,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from capture_assistant.errors import ProjectError, cause
-from capture_assistant.files import write_atomically
-from capture_assistant.project.folders import METADATA, RIG_FILE, Entry
+from capture_assistant.files import digest, write_atomically
+from capture_assistant.media import contents
+from capture_assistant.project.entries import Entry
+from capture_assistant.project.folders import METADATA, RIG_FILE
 from capture_assistant.project.importing import OnProgress
 from capture_assistant.project.project import Project, require_empty
 from capture_assistant.project.records import Capture
@@ -18,8 +20,13 @@ from capture_assistant.project.tables import column_key, format_table
 from capture_assistant.rig import Rig
 
 
-def export_project(project: Project, folder: Path, on_progress: OnProgress | None = None) -> int:
-    """Returns the number of captures. The table is written last, and a failed export leaves nothing behind."""
+def export_project(
+    project: Project, folder: Path, on_progress: OnProgress | None = None, *, anonymous: bool = False
+) -> int:
+    """Returns the number of captures. The table is written last, and a failed export leaves nothing behind.
+
+    An anonymous export has codes for names, no notes, and new files with nothing in them but pixels or samples.
+    """
     require_empty(folder, "the export")
     with project.catalogue.transaction(write=False):
         rig, captures = project.catalogue.rig(), [each for each in project.catalogue.captures() if not each.refused]
@@ -27,11 +34,15 @@ def export_project(project: Project, folder: Path, on_progress: OnProgress | Non
         raise ProjectError(f"{project.folder} has no captures to export.")
     entries = []
     try:
-        for number, source in enumerate(entries_of(project, captures), 1):
-            name = f"captures/{_safe(source.label or 'unlabelled')}-{number:06d}{source.path.suffix}"
+        for number, (capture, entry) in enumerate(zip(captures, entries_of(project, captures), strict=True), 1):
+            data, suffix = project.read(capture.file), entry.path.suffix
+            if anonymous:
+                data = contents.encode(contents.read(entry.path))
+                entry, suffix = _without_identifiers(entry, capture, project), contents.suffix_of(data)
+            name = f"captures/{_safe(entry.label or 'unlabelled')}-{number:06d}{suffix}"
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(source.path, folder / name)
-            entries.append(replace(source, name=name))
+            (folder / name).write_bytes(data)
+            entries.append(replace(entry, name=name))
             if on_progress:
                 on_progress(number, len(captures))
         write_listing(folder, rig, entries)
@@ -41,6 +52,18 @@ def export_project(project: Project, folder: Path, on_progress: OnProgress | Non
             raise ProjectError(f"Cannot export to {folder}: {cause(error)} ({error.filename}).") from error
         raise
     return len(entries)
+
+
+def _without_identifiers(entry: Entry, capture: Capture, project: Project) -> Entry:
+    """The codes come from records' random IDs, so they say nothing of a name, and are the same in every export."""
+    subject = project.catalogue.id_named("subjects", entry.subject)
+    return replace(
+        entry,
+        specimen=entry.specimen and f"specimen-{digest(capture.specimen.id.encode())[:12]}",
+        subject=subject and f"subject-{digest(subject.encode())[:12]}",
+        label_source=None,  # it may name a person or a hospital
+        notes={},
+    )
 
 
 def entries_of(project: Project, captures: Iterable[Capture]) -> list[Entry]:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import sqlite3
+import os
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,10 +13,13 @@ from pydantic import ValidationError
 
 from capture_assistant import simulation
 from capture_assistant.errors import MediaError, ProjectError, cause
-from capture_assistant.files import digest
-from capture_assistant.media.contents import MEDIA, commonest, storable_bytes
+from capture_assistant.files import PARTIAL, digest
+from capture_assistant.media.contents import commonest, require_usable, storable_bytes
+from capture_assistant.project import locks
 from capture_assistant.project.catalogue import Catalogue
-from capture_assistant.project.folders import RIG_FILE, Entry, Listing, read_dropped, read_folder
+from capture_assistant.project.columns import Roles
+from capture_assistant.project.entries import Entry, Listing
+from capture_assistant.project.folders import RIG_FILE, as_folder, is_archive, read_dropped, read_folder
 from capture_assistant.project.merging import Merge
 from capture_assistant.project.project import CATALOGUE, Project, is_project
 from capture_assistant.project.records import CaptureFile
@@ -23,7 +27,8 @@ from capture_assistant.rig import Media, Rig, Setting, counted, join_words
 
 OnProgress = Callable[[int, int], None]  # done, of how many
 
-_LOCK = ".import-lock"
+_MOST_NAMED, _MOST_SKIPPED = 3, 20
+_UNPACKED = re.compile(rf"^.*{re.escape(PARTIAL)}\w+[/\\]")  # the temporary folder of a ZIP file
 
 
 @dataclass(frozen=True)
@@ -45,15 +50,20 @@ class ImportSummary:
         return [f"Added {counted(self.added, 'capture')}{others}.", rig if axes else no_rig, *self.remarks]
 
 
-def import_folder(project_folder: Path, folder: Path, on_progress: OnProgress | None = None) -> ImportSummary:
-    """Creates the project if need be."""
+def import_folder(
+    project_folder: Path, folder: Path, on_progress: OnProgress | None = None, roles: Roles | None = None
+) -> ImportSummary:
+    """From a folder, a table in it, or a ZIP file of it. Creates the project if need be."""
     if is_project(folder):
         raise ProjectError(f"{folder} is a project; export it first, and import the exported folder.")
     if is_project(project_folder):
-        with Project(project_folder) as project:
-            return _import(project, read_folder(folder, project.catalogue.rig()), on_progress)
+        with Project(project_folder) as project, as_folder(folder, project.folder) as source:
+            return _import(project, read_folder(source, project.catalogue.rig(), roles), on_progress)
+    with as_folder(folder, project_folder.parent if os.access(project_folder.parent, os.W_OK) else None) as source:
+        return _import_as_new(project_folder, read_folder(source, None, roles), on_progress)
 
-    listing = read_folder(folder)
+
+def _import_as_new(project_folder: Path, listing: Listing, on_progress: OnProgress | None) -> ImportSummary:
     made = [each for each in (project_folder, *project_folder.parents) if not each.exists()]
     project = Project.create(project_folder, _rig_after(Rig(), listing))
     try:
@@ -61,22 +71,26 @@ def import_folder(project_folder: Path, folder: Path, on_progress: OnProgress | 
             return _import(project, listing, on_progress)
     except BaseException:
         if not (project_folder / "captures").exists():  # else another program has begun to use the project
-            for name in (CATALOGUE, _LOCK):
+            for name in (CATALOGUE, locks.FILES):
                 (project_folder / name).unlink(missing_ok=True)
             _remove_if_empty(made)
         raise
 
 
-def import_dropped(project_folder: Path, paths: Sequence[Path], on_progress: OnProgress | None = None) -> ImportSummary:
+def import_dropped(
+    project_folder: Path, paths: Sequence[Path], on_progress: OnProgress | None = None, roles: Roles | None = None
+) -> ImportSummary:
+    if len(paths) == 1 and (is_archive(paths[0]) or is_project(paths[0])):
+        return import_folder(project_folder, paths[0], on_progress, roles)
     with Project(project_folder) as project:
-        return _import(project, read_dropped(paths, project.catalogue.rig()), on_progress)
+        return _import(project, read_dropped(paths, project.catalogue.rig(), roles), on_progress)
 
 
 def _import(project: Project, listing: Listing, on_progress: OnProgress | None) -> ImportSummary:
     """Files go in first, and the catalogue names them in one short transaction, so a station can work meanwhile."""
     catalogue = project.catalogue
     written: list[Path] = []
-    with _only_import(project.folder):
+    with locks.changing_files(project.folder):
         rig = _rig_after(_binding_rig(catalogue, listing), listing)
         media = catalogue.fixed_media() or commonest(entry.path for entry in listing.entries)
         try:
@@ -98,24 +112,6 @@ def _import(project: Project, listing: Listing, on_progress: OnProgress | None) 
     )
 
 
-@contextmanager
-def _only_import(folder: Path) -> Iterator[None]:
-    """Else one that fails could remove files that another counts on. SQLite's lock ends with its process."""
-    try:
-        lock = sqlite3.connect(folder / _LOCK, timeout=0, isolation_level=None)
-    except sqlite3.OperationalError as error:
-        raise ProjectError(f"Cannot write to {folder}: {cause(error)}.") from error
-    with closing(lock):
-        try:
-            lock.execute("BEGIN EXCLUSIVE")
-        except sqlite3.OperationalError as error:
-            busy = error.sqlite_errorcode == sqlite3.SQLITE_BUSY
-            raise ProjectError(
-                f"Cannot import into {folder}: {'another import is running' if busy else cause(error)}."
-            ) from error
-        yield
-
-
 def _store_files(
     project: Project, entries: Sequence[Entry], media: Media, written: list[Path], on_progress: OnProgress | None
 ) -> tuple[list[tuple[Entry, CaptureFile]], list[str]]:
@@ -125,9 +121,9 @@ def _store_files(
         try:
             data = storable_bytes(entry.path, media)
             if digest(data) not in known:
-                MEDIA[media].decode(data, str(entry.path))
+                require_usable(data, str(entry.path), media)
         except MediaError as error:
-            skipped.append(str(error))
+            skipped.append(_UNPACKED.sub("", str(error)))
         else:
             file, is_new = project.store(data)
             stored.append((entry, file))
@@ -136,7 +132,7 @@ def _store_files(
         if on_progress:
             on_progress(done, len(entries))
     if not stored:
-        raise ProjectError(f"No capture could be read: {skipped[0]}")
+        raise ProjectError(f"No capture could be read: {' '.join(skipped[:_MOST_SKIPPED])}")
     return stored, skipped
 
 
@@ -176,6 +172,9 @@ def _require_levels(rig: Rig, uses: Iterable[tuple[Setting, str]]) -> None:
 def _remarks(listing: Listing, rig: Rig) -> Iterator[str]:
     if listing.note_columns:
         yield f"Kept as notes, not as axes: {join_words(listing.note_columns)}."
+    if others := listing.passed_over:
+        more = [f"{len(others) - _MOST_NAMED:,} more"] * (len(others) > _MOST_NAMED)
+        yield f"Passed over, as neither picture nor recording: {join_words([*others[:_MOST_NAMED], *more])}."
     if not any(entry.specimen for entry in listing.entries):
         yield "No specimen is named, so each capture is one; if some show the same thing, figures may be optimistic."
     labels = sorted({entry.label for entry in listing.entries if entry.label})

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from capture_assistant.errors import ProjectError
 from capture_assistant.project.catalogue import Catalogue
-from capture_assistant.project.folders import Entry
+from capture_assistant.project.entries import Entry
 from capture_assistant.project.records import Capture, CaptureFile, Provenance, Specimen
 
 

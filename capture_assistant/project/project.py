@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
@@ -14,6 +16,8 @@ from capture_assistant.project.records import CaptureFile
 from capture_assistant.rig import Rig
 
 CATALOGUE = "catalogue.sqlite"
+SET_ASIDE = "set-aside"  # where a check puts altered and stray files
+CAPTURE_PATH = re.compile(r"captures/[0-9a-f]{2}/[0-9a-f]{32}\.[a-z0-9]{2,5}")
 
 
 class Project:
@@ -48,21 +52,35 @@ class Project:
         return self.folder.name
 
     def path_of(self, file: CaptureFile) -> Path:
+        """A project may come from anywhere, so its catalogue is not trusted to stay inside it."""
+        if not CAPTURE_PATH.fullmatch(file.path):
+            raise ProjectError(f"The catalogue of {self.folder} names '{file.path}', which is no capture's file.")
         return self.folder / file.path
+
+    def read(self, file: CaptureFile) -> bytes:
+        """For what leaves the project, which must be the very file that was stored."""
+        with suppress(FileNotFoundError):
+            if digest(data := self.path_of(file).read_bytes()) == file.digest:
+                return data
+        raise ProjectError(f"{self.path_of(file)} is missing or altered; check the project first, which can mend it.")
 
     def store(self, data: bytes) -> tuple[CaptureFile, bool]:
         """Keep a capture's bytes under their hash, written once. Also says whether the file is new."""
         name = digest(data)
         file = CaptureFile(f"captures/{name[:2]}/{name[:32]}{suffix_of(data)}", name)
+        return file, self.put(file, data)
+
+    def put(self, file: CaptureFile, data: bytes) -> bool:
+        """Says whether the file is new. One that was altered is put right."""
         if not is_project(self.folder):
             raise ProjectError(f"The project {self.folder} is no longer there; was its drive removed?")
         try:
-            if self.path_of(file).exists():
-                return file, False
-            write_atomically(self.path_of(file), data)
+            is_new = not self.path_of(file).exists()
+            if is_new or self.path_of(file).read_bytes() != data:
+                write_atomically(self.path_of(file), data)
         except OSError as error:
             raise ProjectError(f"Cannot store a capture in {self.folder}: {cause(error)}.") from error
-        return file, True
+        return is_new
 
 
 def is_project(folder: Path) -> bool:

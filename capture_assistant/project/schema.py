@@ -87,8 +87,33 @@ CREATE TABLE site_choices (
 );
 """
 
-MIGRATIONS = (_FIRST, _SECOND, _THIRD)
+# A case or an erasure has a site only if it came from another station. A parcel's mark is the last log row that it
+# covers. A label whose withdrawal reads 'conflict' arrived from a station, against one that stood here.
+_FOURTH = """
+CREATE TABLE people (id TEXT PRIMARY KEY, created TEXT NOT NULL, name TEXT NOT NULL);
+ALTER TABLE log ADD COLUMN person_id TEXT;
+CREATE INDEX log_by_record ON log (record_id);
+
+ALTER TABLE cases ADD COLUMN site TEXT;
+CREATE INDEX open_cases ON cases (site) WHERE ended IS NULL;
+CREATE INDEX cases_by_specimen ON cases (specimen_id);
+CREATE INDEX labels_by_case ON labels (case_id);
+CREATE INDEX captures_by_advice ON captures (advice_id);
+CREATE INDEX verdicts_by_capture ON verdicts (capture_id);
+
+CREATE TABLE erased (id TEXT PRIMARY KEY, created TEXT NOT NULL, site TEXT);
+CREATE TABLE parcels (id TEXT PRIMARY KEY, created TEXT NOT NULL, mark INTEGER NOT NULL);
+CREATE TABLE deliveries (id TEXT PRIMARY KEY, created TEXT NOT NULL, case_id TEXT NOT NULL UNIQUE);
+"""
+
+MIGRATIONS = (_FIRST, _SECOND, _THIRD, _FOURTH)
 VERSION = len(MIGRATIONS)
+
+
+def shown_name(table: str) -> str:
+    """SQL for a specimen's or a subject's name. One from another site carries that site's code."""
+    code = f"' @' || upper(substr({table}.site, 1, 6))"
+    return f"({table}.name || iif({table}.site = (SELECT id FROM project), '', {code}))"
 
 
 def version_of(connection: sqlite3.Connection) -> int:

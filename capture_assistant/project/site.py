@@ -23,6 +23,7 @@ CROSS JOIN captures AS shot
     ON shot.id = coalesce(judged.capture_id, (SELECT id FROM captures WHERE case_id = judged.case_id))
 CROSS JOIN verdicts AS last ON last.rowid = (SELECT max(rowid) FROM verdicts WHERE case_id = judged.case_id)
 WHERE coalesce(judged.grade, judged.declined) IS NOT NULL AND shot.withdrawn IS NULL
+    AND (SELECT site FROM cases WHERE id = judged.case_id) IS NULL
     AND judged.created > (SELECT coalesce(max(created), '') FROM site_choices WHERE choice = 'reset')
 ORDER BY judged.rowid DESC LIMIT ?
 """

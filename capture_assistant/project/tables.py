@@ -6,19 +6,27 @@ import codecs
 import csv
 import gzip
 import io
+import itertools
 import re
 import zlib
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from capture_assistant.errors import ProjectError, cause
+from capture_assistant.project.workbooks import sheets_of
+from capture_assistant.rig import join_words
 
 _FORMULA = re.compile(r"'*[=+\-@]")
 _NUMBER = re.compile(r"[+-][\d.,]*([eE][+-]?\d+)?%?")  # or a lone sign, which no spreadsheet runs either
+_LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+_END = "\uffff"  # a last line of our own, which an open quotation mark swallows
 _MOST_TITLE_ROWS = 20
 _GZIP = b"\x1f\x8b"
-_MOST_UNPACKED = 500_000_000  # bytes
+MOST_BYTES, MOST_ROWS, MOST_COLUMNS = 500_000_000, 1_048_576, 16_384  # the last two are Excel's
+SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm", ".txt", ".xls", ".ods")  # the last two, only to be refused clearly
 
 
 @dataclass(frozen=True)
@@ -31,6 +39,7 @@ class Row:
 class Table:
     columns: tuple[str, ...]
     rows: tuple[Row, ...]
+    delimiter: str | None = None  # None in a workbook
 
 
 def column_key(name: str) -> str:
@@ -38,28 +47,29 @@ def column_key(name: str) -> str:
     return re.sub(r"[\s_\-]+", "", name).casefold()
 
 
-def read_table(path: Path, required: str) -> Table:
-    """Every cell stays text. The header is the first row that, with some delimiter, names the required column."""
-    text = read_text(path)
-    for delimiter in ",;\t|":
-        try:
-            lines = list(csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True))
-        except csv.Error:
-            continue
-        for index, line in enumerate(lines[:_MOST_TITLE_ROWS]):
-            if column_key(required) in map(column_key, line):
-                return _table(path, lines, index)
+def read_table(path: Path, required: str, *others: str) -> Table:
+    """Every cell stays text. The header is the first row that names the required column, or failing that, one of the
+    others; in text, with any delimiter, and in a workbook, on any one sheet.
+    """
+    sheets, text = ({}, read_text(path)) if not _is_workbook(path) else (_sheets(path), "")
+    for key in map(column_key, (required, *others)):
+        found = {name: index for name, lines in sheets.items() if (index := _header_in(lines, key)) is not None}
+        if len(found) > 1:
+            raise ProjectError(f"{path} has a table on each of the sheets {join_words(list(found))}; keep only one.")
+        for name, index in found.items():
+            return _table(path, sheets[name], index)
+        for delimiter in ",;\t|" if text else "":
+            with suppress(csv.Error):
+                if (index := _header_in(_reader(text, delimiter), key)) is not None:
+                    return _table(path, _lines(path, text, delimiter), index, delimiter)
     raise ProjectError(f"{path} has no column called '{required}'.")
 
 
 def read_text(path: Path) -> str:
     try:
-        data = path.read_bytes()
-        if data.startswith(_GZIP):
-            with gzip.open(io.BytesIO(data)) as packed:
-                data = packed.read(_MOST_UNPACKED + 1)
-            if len(data) > _MOST_UNPACKED:
-                raise ProjectError(f"{path} unpacks to more than {_MOST_UNPACKED // 10**6} MB.")
+        with path.open("rb") as file:
+            is_packed = file.peek(2).startswith(_GZIP)
+            data = _at_most(gzip.GzipFile(fileobj=file) if is_packed else file, path)
     except (OSError, EOFError, zlib.error) as error:
         raise ProjectError(f"Cannot read {path}: {cause(error)}.") from error
     wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
@@ -78,11 +88,68 @@ def format_table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> bytes
     return text.getvalue().encode("utf-8" if text.getvalue().isascii() else "utf-8-sig")
 
 
-def _table(path: Path, lines: list[list[str]], header_index: int) -> Table:
+def _at_most(file: io.BufferedIOBase, path: Path) -> bytes:
+    """It is measured before it is kept, so that a refusal takes no memory."""
+    size = 0
+    while chunk := file.read(1 << 24):
+        if (size := size + len(chunk)) > MOST_BYTES:
+            raise ProjectError(f"{path} holds more than {MOST_BYTES // 10**6} MB.")
+    file.seek(0)
+    return file.read()
+
+
+def _is_workbook(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            start = file.read(64)
+    except OSError as error:
+        raise ProjectError(f"Cannot read {path}: {cause(error)}.") from error
+    if start.startswith(b"\xd0\xcf\x11\xe0") or b"mimetypeapplication/vnd.oasis" in start:
+        raise ProjectError(f"{path} has a password, or is an .xls or .ods workbook; save it as .xlsx or CSV.")
+    return start.startswith(b"PK\x03\x04")
+
+
+def _sheets(path: Path) -> dict[str, list[list[str]]]:
+    sheets = sheets_of(path, MOST_BYTES, MOST_ROWS + 1, MOST_COLUMNS + 1)
+    _require_few_rows(path, max(map(len, sheets.values()), default=0))
+    return sheets
+
+
+def _require_few_rows(path: Path, count: int) -> None:
+    if count > MOST_ROWS:
+        raise ProjectError(f"{path} has more than {MOST_ROWS:,} rows.")
+
+
+def _header_in(lines: Iterable[list[str]], key: str) -> int | None:
+    """A title may hold the same word, but has fewer cells."""
+    first = list(itertools.islice(lines, _MOST_TITLE_ROWS))
+    named = [index for index, line in enumerate(first) if key in map(column_key, line)]
+    return next((index for index in named if sum(map(bool, first[index])) > 1), named[0] if named else None)
+
+
+def _reader(text: str, delimiter: str) -> Iterator[list[str]]:
+    return csv.reader((each[0] for each in _LINE.finditer(text)), delimiter=delimiter, skipinitialspace=True)
+
+
+def _lines(path: Path, text: str, delimiter: str) -> list[list[str]]:
+    _require_few_rows(path, max(text.count("\n"), text.count("\r")))
+    lines: list[list[str]] = []
+    with suppress(csv.Error):
+        for line in _reader(f"{text}\n{_END}", delimiter):
+            lines.append(line)
+    if lines[-1:] != [[_END]]:
+        number = len(lines) + (_END not in lines[-1][-1] if lines and lines[-1] else 1)
+        raise ProjectError(f"Row {number} of {path} opens a quotation mark that is never closed, or has a huge cell.")
+    return lines[:-1]
+
+
+def _table(path: Path, lines: list[list[str]], header_index: int, delimiter: str | None = None) -> Table:
     header = [_from_text(cell) for cell in lines[header_index]]
     columns = tuple(name for name in header if name)
-    keys = [column_key(name) for name in columns]
-    if twice := [name for name, key in zip(columns, keys, strict=True) if keys.count(key) > 1]:
+    if len(columns) > MOST_COLUMNS:
+        raise ProjectError(f"{path} has more than {MOST_COLUMNS:,} columns.")
+    keys = Counter(map(column_key, columns))
+    if twice := [name for name in columns if keys[column_key(name)] > 1]:
         raise ProjectError(f"{path} has more than one column called '{twice[0]}'.")
     rows = []
     for number, line in enumerate(lines[header_index + 1 :], header_index + 2):
@@ -92,7 +159,7 @@ def _table(path: Path, lines: list[list[str]], header_index: int) -> Table:
         if any(cells) and cells != header:
             cells += [""] * (len(header) - len(cells))
             rows.append(Row(number, {name: cell for name, cell in zip(header, cells, strict=False) if name}))
-    return Table(columns, tuple(rows))
+    return Table(columns, tuple(rows), delimiter)
 
 
 def _as_text(cell: str) -> str:

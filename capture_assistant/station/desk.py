@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from capture_assistant.advice.advisor import Advisor
-from capture_assistant.config import Preferences
+from capture_assistant.config import Preferences, login_name
 from capture_assistant.devices import sources
 from capture_assistant.devices.camera import Camera, Frame, Scene
 from capture_assistant.errors import DeviceError
@@ -17,6 +17,7 @@ from capture_assistant.model.engine import EngineChoice
 from capture_assistant.model.file import Model
 from capture_assistant.project import browsing
 from capture_assistant.project.project import Project
+from capture_assistant.station import resuming
 from capture_assistant.station.automatic import CodeWatcher, SteadyShot
 from capture_assistant.station.collecting import worth_collecting
 from capture_assistant.station.feed import Feed
@@ -24,7 +25,6 @@ from capture_assistant.station.models import ActiveModel
 from capture_assistant.station.state import Collecting, State, Step
 from capture_assistant.station.workflow import Workflow
 
-SHIFT_SECONDS = 12 * 3600  # then the operator is asked for again
 _LOOK_AT_PROJECT_SECONDS = 1.0
 
 
@@ -43,13 +43,14 @@ class Desk:
         self._retake_of: Step | None = None  # the step whose retake the app may take by itself
         self._watched: Frame | None = None
         self._looked_at_project = 0.0
+        self._unfinished = resuming.newest_unfinished(project)
         self._rate: float | None = None  # taken once a second, so that it can be read
 
     def state(self) -> State:
         flow, record = self.flow, self.flow.record
         self.feed.arrange(self.trial or flow.scene)
-        name, since = self.preferences.operator or (None, 0.0)
-        flow.operator = name if time.time() - since < SHIFT_SECONDS else None
+        flow.operator = self.preferences.operator_now()
+        self.project.catalogue.person = flow.operator or login_name()
         return State(
             rig=flow.rig,
             setting=flow.scene.setting,
@@ -67,6 +68,7 @@ class Desk:
             collecting=self._collecting,
             site=flow.site.status,
             cue=flow.cue.shown,
+            unfinished=self._unfinished.specimen if self._unfinished else None,
             rate=self._rate,
             notice=self.notice,
         )
@@ -113,7 +115,16 @@ class Desk:
         self.flow.next_specimen()
         self._begin_case()
 
+    def resume(self) -> None:
+        if stored := self._unfinished:
+            self.flow.resume(stored)
+            self._settle_unfinished()
+            self._begin_case()
+
     def scan(self, name: str) -> None:
+        if self._unfinished and self._unfinished.specimen == name:
+            self.resume()
+            return
         self.flow.scan(name)
         self._begin_case()
 
@@ -127,6 +138,11 @@ class Desk:
             self.flow.end_case()  # it brings its own specimens
         self.feed.stop()
         self.feed = Feed(camera, self.trial or self.flow.scene, self._other_camera)
+
+    def forget_case(self) -> None:
+        """Before records are erased, which the case on show may be among."""
+        self.flow.end_case()
+        self._settle_unfinished()
 
     def read_project(self) -> None:
         self._labels, self._operators = self.project.catalogue.labels(), tuple(self.project.catalogue.operators())
@@ -217,6 +233,12 @@ class Desk:
         self.flow.capture(frame, self.feed.camera)
         self._steady.disarm()
         self.notice, self._retake_of = None, self.flow.step
+        self._settle_unfinished()
+
+    def _settle_unfinished(self) -> None:
+        if self._unfinished:
+            self._unfinished = None
+            resuming.let_go(self.project, but=self.flow.record.id)
 
     def _begin_case(self) -> None:
         self._steady.disarm()

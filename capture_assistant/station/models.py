@@ -111,6 +111,10 @@ def active_model(project: Project) -> Model:
         raise ModelError("This project's model is missing or damaged: load it again from the File menu.") from error
 
 
+def active_model_if_any(project: Project) -> Model | None:
+    return active_model(project) if project.catalogue.activated_models() or _newest(project) else None
+
+
 def record_activation(project: Project, model: Model) -> None:
     if project.catalogue.activated_models()[-1:] != [model.id]:
         with project.catalogue.transaction():

@@ -8,11 +8,10 @@ from capture_assistant.advice.advisor import Advisor
 from capture_assistant.advice.verdict import Verdict
 from capture_assistant.devices.camera import Scene
 from capture_assistant.errors import ProjectError
+from capture_assistant.project.cases import COLLECTED, StoredCase
 from capture_assistant.project.project import Project
 from capture_assistant.project.records import CaseDetails, Provenance, Specimen
 from capture_assistant.rig import Setting
-
-COLLECTED, OVERRULED = "collected", "overruled"  # a label's source
 
 
 class CaseRecord:
@@ -25,6 +24,14 @@ class CaseRecord:
         self.details = details or CaseDetails(self.known.subject if self.known else None)
         self.id: str | None = None
         self._specimen_id = ""
+
+    @classmethod
+    def reopened(cls, project: Project, case: StoredCase) -> CaseRecord:
+        consent = None if case.consent is None else bool(case.consent)
+        record = cls(project, case.specimen, CaseDetails(case.subject, case.note, consent))
+        assert record.known
+        record.id, record._specimen_id = case.id, record.known.id
+        return record
 
     def add_shot(
         self,

@@ -14,6 +14,8 @@ from capture_assistant.rig import Rig, Setting
 from capture_assistant.setup import Setup
 from capture_assistant.station.learning import SiteStatus
 
+THUMBNAIL_SIZE = 384  # pixels; enough for the strip on a 4K screen
+
 
 @dataclass(frozen=True)
 class Cue:
@@ -92,6 +94,7 @@ class State:
     collecting: Collecting | None = None
     site: SiteStatus = field(default_factory=SiteStatus)
     cue: Cue | None = None
+    unfinished: str | None = None  # the specimen whose case a crash cut short, until it is taken up or let go
     rate: float | None = None  # frames that the engine judges in a second
     notice: str | None = None  # what went wrong last, until it is dismissed or the next shot is stored
 
@@ -106,6 +109,11 @@ class State:
     @property
     def decided(self) -> bool:
         return self.step.decided
+
+    @property
+    def reviews_blind(self) -> bool:
+        """Whether the Library keeps the model's guesses back."""
+        return self.model.advice_only or self.preferences.blind_review
 
     @property
     def advised(self) -> Setting | None:

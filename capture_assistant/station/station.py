@@ -15,6 +15,7 @@ from capture_assistant.devices.camera import Camera, Frame, Scene
 from capture_assistant.errors import CaptureAssistantError, cause
 from capture_assistant.model.engine import EngineChoice
 from capture_assistant.model.file import read_model
+from capture_assistant.project import locks
 from capture_assistant.project.project import Project
 from capture_assistant.project.records import CaseDetails, SiteChoice
 from capture_assistant.station.desk import Desk
@@ -38,7 +39,12 @@ class Station:
         self.folder, self.engine = project.folder, engine
         self.watching = True  # off while nobody can see the cue
         self.cameras: dict[str, str] = {}  # those plugged in: their names by their sources
-        self._desk = Desk(project, camera, other_camera, engine)
+        self._lock = locks.for_window(project.folder)
+        try:
+            self._desk = Desk(project, camera, other_camera, engine)
+        except BaseException:
+            self._lock.close()
+            raise
         self._pressed = threading.Event()
         self._lister = threading.Thread()
         self._commands: queue.Queue[Command | None] = queue.Queue()
@@ -85,6 +91,12 @@ class Station:
 
     def next_specimen(self) -> None:
         self._commands.put(self._desk.next_specimen)
+
+    def resume(self) -> None:
+        self._commands.put(self._desk.resume)
+
+    def forget_case(self) -> None:
+        self._commands.put(self._desk.forget_case)
 
     def scan(self, code: str) -> None:
         self._commands.put(lambda: self._desk.scan(code))
@@ -142,6 +154,9 @@ class Station:
 
         self._commands.put(command)
 
+    def start_afresh(self) -> None:
+        self._commands.put(self._desk.start_afresh)
+
     def read_project(self) -> None:
         self._commands.put(self._desk.read_project)
 
@@ -174,6 +189,7 @@ class Station:
             self._commands.put(None)
             self._thread.join()
             self._desk.close()
+            self._lock.close()
         if self._lister.is_alive():
             self._lister.join()
 
@@ -212,6 +228,8 @@ class Station:
             command()
         except CaptureAssistantError as error:
             self._desk.notice = str(error)
+        except OSError as error:
+            self._desk.notice = f"Cannot use {error.filename or self.folder}: {cause(error)}."
         except Exception as error:  # the station must outlive a bug, with its case
             logging.getLogger(__name__).exception("A step failed")
             self._desk.notice = f"Something unexpected went wrong, and the case is kept: {cause(error)}."

@@ -222,3 +222,8 @@ def _capital(name: str) -> str:
 def status(state: State, camera: Camera) -> str:
     rate = [f"{state.rate:.{0 if state.rate >= 3 else 1}f} verdicts/s"] if state.rate else []
     return "   ·   ".join([camera.name[:30], state.model.summary, *rate])
+
+
+def unfinished(state: State) -> str | None:
+    ways = "Its shots are stored. Scan it or click to go on with it; a new shot leaves it as it stands."
+    return state.unfinished and f"The case of {state.unfinished} was still open when the app last stopped. {ways}"

@@ -12,21 +12,23 @@ from capture_assistant.devices.camera import Camera, Frame, Scene
 from capture_assistant.errors import CaptureAssistantError
 from capture_assistant.media import contents
 from capture_assistant.project import browsing
+from capture_assistant.project.cases import COLLECTED, OVERRULED, StoredCase
 from capture_assistant.project.project import Project
 from capture_assistant.project.records import CaseDetails, Provenance, SiteChoice
 from capture_assistant.rig import Setting
 from capture_assistant.station.collecting import Gaps
 from capture_assistant.station.cue import LiveCue
 from capture_assistant.station.learning import SiteLearning
-from capture_assistant.station.recording import COLLECTED, OVERRULED, CaseRecord
-from capture_assistant.station.state import Step, StoredShot
+from capture_assistant.station.recording import CaseRecord
+from capture_assistant.station.resuming import steps_of
+from capture_assistant.station.state import THUMBNAIL_SIZE, Step, StoredShot
 from capture_assistant.station.watching import Watcher
-
-_THUMBNAIL_SIZE = 384  # pixels; enough for the strip on a 4K screen
 
 
 class Workflow:
     """A case is judged by the model, or, while collecting, has its label from the start and follows a plan."""
+
+    record: CaseRecord
 
     def __init__(self, project: Project, specimen: int = 0) -> None:
         self._project = project
@@ -103,6 +105,21 @@ class Workflow:
         elif name != self.record.name or self.decided:
             self.next_specimen(name)
 
+    def resume(self, stored: StoredCase) -> None:
+        """Take up a case that a crash cut short, where it stood."""
+        self._rota = (stored.own_label,) if stored.own_label and stored.own_source == COLLECTED else ()
+        self._start_case(CaseRecord(self._project))
+        try:
+            steps = list(steps_of(self._project, stored, self._case))
+        except CaptureAssistantError:
+            self._start_case(self.record)
+            raise
+        self.record = CaseRecord.reopened(self._project, stored)
+        for step in steps:
+            self._take(step)
+        if self.step.verdict and self.step.verdict != (stored.judgement and stored.judgement.verdict):
+            self._steps[-1] = replace(self.step, verdict_id=self.record.add_verdict(self._judged(self.step.verdict)))
+
     def describe(self, name: str | None, details: CaseDetails) -> None:
         self.record.describe(name, details)
 
@@ -147,7 +164,7 @@ class Workflow:
         provenance = Provenance(camera.origin, self.rig_id, device, frame.crop, advice_id=followed)
         with ThreadPoolExecutor(1, thread_name_prefix="station-encode") as beside:  # it takes as long as the verdict
             encoding = beside.submit(contents.encode, content)
-            thumbnail, flaw = contents.thumbnail(content, _THUMBNAIL_SIZE), contents.flaw_of(content)
+            thumbnail, flaw = contents.thumbnail(content, THUMBNAIL_SIZE), contents.flaw_of(content)
             verdict = self._case.add(content, setting) if self._case else None
         grade = self._case.last_grade() if self._case else None
         try:

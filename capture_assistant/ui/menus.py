@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Protocol, get_args
 
-from PySide6.QtGui import QAction, QActionGroup, QKeySequence
+from PySide6.QtGui import QActionGroup
 from PySide6.QtWidgets import QFileDialog, QFormLayout, QInputDialog, QLineEdit, QMenu, QMenuBar, QWidget
 
 from capture_assistant import __version__
@@ -21,7 +21,7 @@ from capture_assistant.station import opening
 from capture_assistant.station.station import Station
 from capture_assistant.ui.capture.dialogs import KeysDialog
 from capture_assistant.ui.dialog import Dialog
-from capture_assistant.ui.widgets import tell, without_mnemonics
+from capture_assistant.ui.widgets import add_action, tell, without_mnemonics
 
 PAGES = {"Capture": "F2", "Library": "F4", "Train": "F3", "Setup": "F5"}
 
@@ -82,11 +82,12 @@ class Menus:
         self._fill_file(bar.addMenu("&File"))
         self.cameras = bar.addMenu("&Camera")
         self.cameras.aboutToShow.connect(self._look_for_cameras)
+        self.records = bar.addMenu("&Records")
         self._fill_operator(bar.addMenu("&Operator"))
         self._fill_view(bar.addMenu("&View"))
         helping = bar.addMenu("&Help")
-        _add(helping, "&Keys…", self._ask_for_keys, "F1")
-        _add(helping, "&About", lambda: tell(bar, "About", _ABOUT))
+        add_action(helping, "&Keys…", self._ask_for_keys, "F1")
+        add_action(helping, "&About", lambda: tell(bar, "About", _ABOUT))
 
     def refresh(self) -> None:
         media = self._host.station.state.setup.media
@@ -101,25 +102,25 @@ class Menus:
 
     def _fill_file(self, menu: QMenu) -> None:
         host = self._host
-        _add(menu, "&Try my camera…", self.ask_for_things)
+        add_action(menu, "&Try my camera…", self.ask_for_things)
         self.new_projects = preset_menu(menu, self._ask_where)
         self.new_projects.setTitle("&New project")
-        _add(self.new_projects, "&Empty…", partial(self._ask_where, None), "Ctrl+N")
+        add_action(self.new_projects, "&Empty…", partial(self._ask_where, None), "Ctrl+N")
         menu.addMenu(self.new_projects)
-        _add(menu, "&Open project…", partial(self._with_folder, "Open project", host.open_project), "Ctrl+O")
+        add_action(menu, "&Open project…", partial(self._with_folder, "Open project", host.open_project), "Ctrl+O")
         self.recent = menu.addMenu("&Recent projects")
         self.recent.aboutToShow.connect(self._fill_recent)
-        _add(menu, "Open the &demo", lambda: host.open_project(opening.demo_folder()))
-        _add(menu, "Open the &sound demo", lambda: host.open_project(opening.demo_folder("sound")))
-        _add(menu, "&Load model…", self._ask_for_model)
+        add_action(menu, "Open the &demo", lambda: host.open_project(opening.demo_folder()))
+        add_action(menu, "Open the &sound demo", lambda: host.open_project(opening.demo_folder("sound")))
+        add_action(menu, "&Load model…", self._ask_for_model)
         menu.addSeparator()
-        _add(menu, "&Quit", host.quit, "Ctrl+Q")
+        add_action(menu, "&Quit", host.quit, "Ctrl+Q")
 
     def _fill_recent(self) -> None:
         self.recent.clear()
         for folder in opening.recent_projects():
             text = without_mnemonics(f"{folder.name}   ({folder.parent})")
-            _add(self.recent, text, partial(self._host.open_project, folder))
+            add_action(self.recent, text, partial(self._host.open_project, folder))
 
     def _look_for_cameras(self) -> None:
         self._host.station.look_for_cameras()
@@ -131,41 +132,43 @@ class Menus:
         menu.setTitle(f"&{MEDIA[media].device.capitalize()}")
         menu.clear()
         for source, name in listed.items():
-            _add(menu, without_mnemonics(name), partial(self._use_camera, source))
+            add_action(menu, without_mnemonics(name), partial(self._use_camera, source))
         if not listed:
             menu.addAction(f"No {MEDIA[media].device} is plugged in").setEnabled(False)
         menu.addSeparator()
         if media == "sound":
-            _add(menu, "&Virtual microphone", partial(self._use_camera, sources.VIRTUAL))
+            add_action(menu, "&Virtual microphone", partial(self._use_camera, sources.VIRTUAL))
         else:
             watch = partial(self._with_source, "The folder that pictures are saved in", sources.WATCH)
-            _add(menu, "&Watch a folder…", watch)
-            _add(menu, "&Stream or video file…", self._ask_for_stream)
+            add_action(menu, "&Watch a folder…", watch)
+            add_action(menu, "&Stream or video file…", self._ask_for_stream)
             menu.addSeparator()
-            _add(menu, "Virtual &bench", partial(self._use_camera, sources.BENCH))
-        _add(menu, "&Replay this project’s imports", partial(self._use_camera, sources.REPLAY))
-        _add(menu, "Replay a &folder…", partial(self._with_source, "An import folder or a project", sources.REPLAY))
+            add_action(menu, "Virtual &bench", partial(self._use_camera, sources.BENCH))
+        add_action(menu, "&Replay this project’s imports", partial(self._use_camera, sources.REPLAY))
+        add_action(
+            menu, "Replay a &folder…", partial(self._with_source, "An import folder or a project", sources.REPLAY)
+        )
 
     def _fill_operator(self, menu: QMenu) -> None:
-        _add(menu, "Pick your &name…", self._host.ask_for_operator)
-        _add(menu, "&Keys and pedal…", self._ask_for_keys)
-        _add(menu, "&This site…", self._host.show_site)
+        add_action(menu, "Pick your &name…", self._host.ask_for_operator)
+        add_action(menu, "&Keys and pedal…", self._ask_for_keys)
+        add_action(menu, "&This site…", self._host.show_site)
         menu.addSeparator()
-        self._switches = {name: _add(menu, text, partial(self._flip, name)) for name, text in _SWITCHES.items()}
+        self._switches = {name: add_action(menu, text, partial(self._flip, name)) for name, text in _SWITCHES.items()}
         for action in self._switches.values():
             action.setCheckable(True)
 
     def _fill_view(self, menu: QMenu) -> None:
         for page, key in PAGES.items():
-            _add(menu, f"{page} page", partial(self._host.turn_to, page), key)
+            add_action(menu, f"{page} page", partial(self._host.turn_to, page), key)
         menu.addSeparator()
         themes = QActionGroup(menu)
         for name, text in zip(get_args(ThemeName), _THEMES, strict=True):
-            action = themes.addAction(_add(menu, text, partial(self._host.choose_theme, name)))
+            action = themes.addAction(add_action(menu, text, partial(self._host.choose_theme, name)))
             action.setCheckable(True)
             action.setChecked(name == self._host.theme_name)
         menu.addSeparator()
-        _add(menu, "&Full screen", self._host.toggle_full_screen, "F11")
+        add_action(menu, "&Full screen", self._host.toggle_full_screen, "F11")
 
     def _flip(self, name: str) -> None:
         self._host.station.prefer(**{name: not getattr(self._host.station.state.preferences, name)})
@@ -203,12 +206,5 @@ class Menus:
 def preset_menu(parent: QWidget, on_preset: Callable[[Preset], None]) -> QMenu:
     menu = QMenu(parent)
     for preset in presets():
-        _add(menu, preset.title, partial(on_preset, preset))
+        add_action(menu, preset.title, partial(on_preset, preset))
     return menu
-
-
-def _add(menu: QMenu, text: str, command: Callable[[], object], key: str = "") -> QAction:
-    action = menu.addAction(text)
-    action.setShortcut(QKeySequence(key))
-    action.triggered.connect(lambda: command())
-    return action

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFrame, QHBoxLayout, QLabel, QMessageBox, QPushButton, QWidget
+from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtWidgets import QFrame, QHBoxLayout, QLabel, QMenu, QMessageBox, QPushButton, QWidget
 
 from capture_assistant.config import APP_NAME
 
@@ -78,3 +79,10 @@ class Banner(QFrame):
     def say(self, text: str | None) -> None:
         self.message.setText(text or "")
         self.setVisible(bool(text))
+
+
+def add_action(menu: QMenu, text: str, command: Callable[[], object], key: str = "") -> QAction:
+    action = menu.addAction(text)
+    action.setShortcut(QKeySequence(key))
+    action.triggered.connect(lambda: command())
+    return action

@@ -14,6 +14,7 @@ from PySide6.QtWidgets import QApplication, QMainWindow, QMessageBox, QStackedWi
 
 from capture_assistant.config import APP_NAME, Preferences, ThemeName
 from capture_assistant.errors import CaptureAssistantError
+from capture_assistant.lab.chores import Chores
 from capture_assistant.lab.lab import Lab
 from capture_assistant.lab.presets import Preset
 from capture_assistant.lab.tour import Tour, create_desk_project
@@ -23,6 +24,7 @@ from capture_assistant.ui.capture.page import CapturePage
 from capture_assistant.ui.keyboard import Keyboard
 from capture_assistant.ui.library.page import LibraryPage
 from capture_assistant.ui.menus import PAGES, Menus
+from capture_assistant.ui.records.menu import RecordsMenu
 from capture_assistant.ui.setup.page import SetupPage
 from capture_assistant.ui.theme import DARK, LIGHT, Theme, scale_for
 from capture_assistant.ui.voice import Voice
@@ -56,6 +58,7 @@ class Window(QMainWindow):
             self.pages.addTab(name)
         self.pages.currentChanged.connect(self._show_page)
         self.menus = Menus(self.menuBar(), self)
+        self.records = RecordsMenu(self.menus.records, self, self)
         self.setAcceptDrops(True)
         self.setMinimumSize(960, 540)
         self.resize(1366, 700)
@@ -109,10 +112,29 @@ class Window(QMainWindow):
         self.voice.close()
         self.lab.close()
         self.station.close()
+        self.chores.close()
         opening.remember_identity(self.station)
 
     def turn_to(self, page: str) -> None:
         self.pages.setCurrentIndex(list(PAGES).index(page))
+
+    def show_import(self) -> None:
+        """The Train page shows it by itself."""
+        if self._stack.currentWidget() is not self.train_page:
+            self.turn_to("Library")
+            assert self.library_page
+            self.library_page.expect_import()
+
+    def read_again(self) -> None:
+        self.station.read_project()
+        if self.library_page:
+            self.library_page.library.refresh()
+
+    def chosen_case(self) -> str | None:
+        """By its ID, or its specimen's: the one that is selected in the Library, or else the one at the station."""
+        if self.library_page and self._stack.currentWidget() is self.library_page:
+            return next((item.case_id for item in self.library_page.chosen()), None)
+        return self.station.state.specimen if self.station.state.shots else None
 
     def toggle_full_screen(self) -> None:
         self.setWindowState(self.windowState() ^ Qt.WindowState.WindowFullScreen)
@@ -142,10 +164,8 @@ class Window(QMainWindow):
 
     def dropEvent(self, event: QDropEvent) -> None:
         event.setDropAction(Qt.DropAction.CopyAction)
-        self.lab.import_paths(*(Path(url.toLocalFile()) for url in event.mimeData().urls()))
-        self.turn_to("Library")
-        assert self.library_page
-        self.library_page.expect_import()
+        self.lab.offer_import(*(Path(url.toLocalFile()) for url in event.mimeData().urls()))
+        self.show_import()
 
     def _on_code(self, code: str) -> None:
         self.turn_to("Capture")
@@ -163,7 +183,7 @@ class Window(QMainWindow):
 
     def _may_leave(self) -> bool:
         if self.lab.state.activity:
-            question = "A job is still running on the Train page. Cancel it?"
+            question = "A job is still running. Cancel it?"
         elif self.setup_page and self.setup_page.unsaved:
             question = f"{_UNSAVED} Discard them?"
         else:
@@ -172,6 +192,7 @@ class Window(QMainWindow):
 
     def _show_station(self, station: Station) -> None:
         self.station, self.lab = station, Lab(station.folder)
+        self.chores = Chores(station.folder, station.notify)
         self.page = CapturePage(station, self.voice)
         self.library_page: LibraryPage | None = None
         self.train_page: TrainPage | None = None
@@ -216,6 +237,7 @@ class Window(QMainWindow):
         if state.rig != self.page.rig:
             self._replace_capture_page()
         self.menus.refresh()
+        self.records.refresh()
         unsaved = _UNSAVED if self.setup_page and self.setup_page.unsaved else ""
         self.page.show_guide(self.tour.advance() if self.tour else unsaved)
         text = wording.status(state, self.station.camera_in_use)

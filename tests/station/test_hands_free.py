@@ -14,7 +14,7 @@ from capture_assistant.project.project import Project
 from capture_assistant.project.records import CaseDetails
 from capture_assistant.rig import Setting
 from capture_assistant.setup import Setup
-from capture_assistant.station import automatic, desk, keys, opening, wording
+from capture_assistant.station import automatic, keys, opening, wording
 from capture_assistant.station.keys import Stroke
 from capture_assistant.station.station import Station
 from tests.devices.fakes import LaggingCamera
@@ -108,7 +108,7 @@ def test_a_case_carries_its_id_subject_note_consent_and_operator(station, projec
 def test_the_operator_is_forgotten_after_a_shift(station, monkeypatch):
     station.sign_in("Ann")
     assert settled(station).operator == "Ann"
-    monkeypatch.setattr(desk, "SHIFT_SECONDS", 0)
+    monkeypatch.setattr("capture_assistant.config.SHIFT_SECONDS", 0)
     wait_until(lambda: station.state.operator is None)
 
 

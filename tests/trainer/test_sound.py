@@ -106,7 +106,7 @@ def test_import_converts_m4a_skips_pictures_and_round_trips(tmp_path):
     done = run("capture_assistant", "import", tmp_path / "project", folder)
     assert "Added 2 captures; 1 skipped" in done.stdout
     assert "pitch, speed and noise" in done.stdout
-    assert "cover.png is not a WAV" in done.stderr
+    assert "cover.png is a picture, but the project holds recordings" in done.stderr
     first, second = (
         tmp_path / "project" / row["path"] for row in query(tmp_path / "project", "SELECT * FROM captures")
     )

@@ -16,7 +16,8 @@ from capture_assistant.model.engine import EngineChoice, open_engine
 from capture_assistant.model.file import Model
 from capture_assistant.model.manifest import Results
 from capture_assistant.model.preprocessing import Limits
-from capture_assistant.project.folders import Entry, read_folder
+from capture_assistant.project.entries import Entry
+from capture_assistant.project.folders import read_folder
 from capture_assistant.rig import Media, Rig, join_words
 from trainer.data.dataset import Dataset, Example
 from trainer.data.features import Features, features_of

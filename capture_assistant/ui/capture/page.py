@@ -50,6 +50,7 @@ class CapturePage(QWidget):
         self.bar = CaseBar(station.collect, self._ask_what_to_collect, self._commands["details"], self.ask_for_operator)
         self.notice = Banner("", station.dismiss_notice, fault=True)
         self.offer = Banner("Use it", station.use_newer_model)
+        self.unfinished = Banner("Take it up again", station.resume)
         self.warning = Banner("Dismiss", self._dismiss_warning)
         self.guide, self.tips = label(name="guide"), label(name="note")
         self._dismissed: set[str] = set()  # for as long as they hold
@@ -122,6 +123,7 @@ class CapturePage(QWidget):
         self.notice.say(state.notice)
         self.notice.button.setText(f"Dismiss ({key_of['dismiss']})")
         self.offer.say("A newer model has been trained for this project." if state.model.newer else None)
+        self.unfinished.say(wording.unfinished(state))
         self.tips.setText(" ".join(state.collecting.tips) if state.collecting and not self.guide.text() else "")
         self.tips.setVisible(bool(self.tips.text()))
         for name, each in self.buttons.items():
@@ -181,7 +183,8 @@ class CapturePage(QWidget):
         side.addLayout(upper)
         side.addLayout(lower)
         pictures = QVBoxLayout()
-        for part in (self.bar, self.guide, self.notice, self.offer, self.warning, self.preview, self.tips, self.strip):
+        banners = self.notice, self.unfinished, self.offer, self.warning
+        for part in (self.bar, self.guide, *banners, self.preview, self.tips, self.strip):
             pictures.addWidget(part, part is self.preview)
         for words in (self.guide, self.tips):
             words.setWordWrap(True)

@@ -56,7 +56,7 @@ class Detail(QFrame):
         column.addLayout(actions)
 
     def show_selection(self, shelf: Shelf) -> None:
-        items, blind = self._chosen(), self._station.state.model.advice_only
+        items, blind = self._chosen(), self._station.state.reviews_blind
         one = items[0] if len(items) == 1 else None
         self.title.setText(one.name if one else f"{len(items):,} selected" if items else "Nothing selected")
         many = "Confirm keeps each one’s label, or takes the model’s guess where there is none."
@@ -81,7 +81,7 @@ class Detail(QFrame):
         if items := self._chosen():
             state = self._station.state
             labels = list(dict.fromkeys([*state.labels, *self._library.shelf.labels]))
-            give = partial(self._library.label, items, person=state.operator)
+            give = partial(self._library.label, items, person=state.operator, blind=state.reviews_blind)
             question = f"Label {counted(len({each.specimen_id for each in items}), 'specimen')} as what?"
             ask_for_label(self.window(), question, labels, give)
 

@@ -9,6 +9,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import (
     QAbstractItemView,
+    QCheckBox,
     QComboBox,
     QHBoxLayout,
     QHeaderView,
@@ -44,7 +45,7 @@ class LibraryPage(QWidget):
         self.library, self._thumbnails = Library(station.folder), Thumbnails(station.folder)
         self._station, self._lab = station, lab
         self.shelf, self._made, self._importing = Shelf(), 0, False
-        self._imported = ""
+        self._imported, self._is_blind = "", False
         self.views = QTabBar(drawBase=False, expanding=False, usesScrollButtons=False)
         for name in wording.VIEWS.values():
             self.views.addTab(name)
@@ -65,6 +66,8 @@ class LibraryPage(QWidget):
         self.message = label(name="message")
         self.undo = button("Undo (Ctrl+Z)", self.library.undo)
         self.by_camera = button("", self._show_cameras)
+        self.blind = QCheckBox("Hide the model’s guesses")
+        self.blind.clicked.connect(lambda checked: station.prefer(blind_review=checked))
         self._lay_out()
         self._connect()
         self._show(self.shelf)
@@ -98,6 +101,11 @@ class LibraryPage(QWidget):
             return
         if (shelf := self.library.shelf) is not self.shelf:
             self._show(shelf)
+        if (blind := self._station.state.reviews_blind) != self._is_blind:
+            self._is_blind, self._made = blind, -1
+            self.blind.setChecked(blind)
+            self.detail.show_selection(shelf)
+        self.blind.setEnabled(not self._station.state.model.advice_only)
         if self._made != self._thumbnails.made:
             self._made = self._thumbnails.made
             for grid in (self.grid, self.detail.shots):
@@ -133,7 +141,7 @@ class LibraryPage(QWidget):
         return MEDIA[self._station.state.setup.media].device
 
     def _tile(self, shelf: Shelf, row: int) -> Tile:
-        item, blind = shelf.items[row], self._station.state.model.advice_only
+        item, blind = shelf.items[row], self._station.state.reviews_blind
         return Tile(item.path, (item.name, *wording.item_caption(item, shelf, blind)))
 
     def _find(self) -> None:
@@ -183,7 +191,7 @@ class LibraryPage(QWidget):
         for part in (self.search, self.labels, self.cameras):
             filters.addWidget(part, part is self.search)
         self.message.setWordWrap(True)
-        for each in (self.message, self.undo, self.by_camera):
+        for each in (self.message, self.blind, self.undo, self.by_camera):
             foot.addWidget(each, each is self.message)
         left = QVBoxLayout()
         left.addWidget(self.views)

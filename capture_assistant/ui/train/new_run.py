@@ -138,4 +138,4 @@ class NewRun(QFrame):
 
     def _ask_for_folder(self) -> None:
         if folder := QFileDialog.getExistingDirectory(self, "Import a folder of captures"):
-            self._lab.import_paths(Path(folder))
+            self._lab.offer_import(Path(folder))

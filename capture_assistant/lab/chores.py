@@ -1,0 +1,90 @@
+"""What an open window does by itself, on a thread of its own: the daily backup, and passing cases to the outbox."""
+
+from __future__ import annotations
+
+import logging
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from capture_assistant.config import Preferences
+from capture_assistant.errors import CaptureAssistantError, ProjectError, cause
+from capture_assistant.project import backups
+from capture_assistant.project.catalogue import now
+from capture_assistant.project.locks import Busy
+from capture_assistant.project.project import Project
+from capture_assistant.reports import outbox
+
+_LOOK_SECONDS, _BACKUP_LOOK_SECONDS = 1.0, 600.0
+_DAY_HOURS = 20  # so that a station which is switched on each morning is backed up each morning
+
+
+class _Closing(Exception):
+    pass
+
+
+class Chores:
+    def __init__(self, folder: Path, warn: Callable[[str], None]) -> None:
+        """``warn`` is called from the thread, once for each new problem."""
+        self._folder, self._warn = folder, warn
+        self._problems: dict[str, str] = {}
+        self._backup_due, self._closing = 0.0, threading.Event()
+        self._thread = threading.Thread(target=self._run, name="lab-chores", daemon=True)
+        self._thread.start()
+
+    def back_up_daily(self, place: Path | None) -> None:
+        others = {key: each for key, each in Preferences.load().backups.items() if key != str(self._folder)}
+        Preferences.remember(backups=others | ({str(self._folder): str(place)} if place else {}))
+        self._backup_due = 0.0
+
+    def deliver_to(self, place: Path | None) -> None:
+        """A change of folder keeps the cases that are waiting."""
+        others = dict(Preferences.load().outboxes)
+        _, since = others.pop(str(self._folder), ("", now()))
+        Preferences.remember(outboxes=others | ({str(self._folder): (str(place), since)} if place else {}))
+
+    def close(self) -> None:
+        """After the station, so that its last case goes out too."""
+        self._closing.set()
+        self._thread.join(timeout=10)  # a network drive may hang
+
+    def _run(self) -> None:
+        while not self._closing.wait(_LOOK_SECONDS):
+            self._attempt(self._deliver)
+            if time.monotonic() >= self._backup_due:
+                self._backup_due = time.monotonic() + _BACKUP_LOOK_SECONDS
+                self._attempt(self._back_up)
+        self._attempt(self._deliver)
+
+    def _attempt(self, chore: Callable[[], None]) -> None:
+        try:
+            with suppress(_Closing, Busy):
+                chore()
+        except Exception as error:
+            expected = isinstance(error, CaptureAssistantError)
+            problem = str(error) if expected else f"A backup or a delivery failed: {cause(error)}."
+            if self._problems.get(chore.__name__) != problem:
+                logging.getLogger(__name__).warning("%s", problem, exc_info=not expected)
+                self._problems[chore.__name__] = problem
+                self._warn(problem)
+        else:
+            self._problems.pop(chore.__name__, None)
+
+    def _deliver(self) -> None:
+        if chosen := Preferences.load().outboxes.get(str(self._folder)):
+            with Project(self._folder) as project:
+                outbox.deliver(project, Path(chosen[0]), chosen[1])
+
+    def _back_up(self) -> None:
+        if place := Preferences.load().backups.get(str(self._folder)):
+            with Project(self._folder) as project:
+                if backups.hours_since(backups.home_in(Path(place), project)) >= _DAY_HOURS:
+                    copied = backups.back_up(project, Path(place), self._end_if_closing)
+                    if copied.unsound:
+                        raise ProjectError(copied.words("Backed up to"))
+
+    def _end_if_closing(self, _done: int, _total: int) -> None:
+        if self._closing.is_set():
+            raise _Closing

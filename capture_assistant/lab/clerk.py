@@ -1,0 +1,126 @@
+"""The jobs on a project's records, alike for the window and the commands. Each returns what to tell the user."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from capture_assistant.advice.advisor import Advisor
+from capture_assistant.config import Preferences
+from capture_assistant.errors import CaptureAssistantError, ProjectError
+from capture_assistant.jobs.runs import RunStore
+from capture_assistant.model.engine import EngineChoice
+from capture_assistant.model.file import Model
+from capture_assistant.project import backups, cases, checking, erasing, late_labels, parcels, receiving, trail
+from capture_assistant.project.bundles import Bundle
+from capture_assistant.project.exporting import export_project
+from capture_assistant.project.importing import OnProgress
+from capture_assistant.project.project import Project
+from capture_assistant.reports import sheets, tables
+from capture_assistant.reports.pdf import pdf_of
+from capture_assistant.reports.tables import Period, Report
+from capture_assistant.rig import Setting, counted, join_words
+from capture_assistant.station.models import active_model, active_model_if_any
+
+
+@dataclass(frozen=True)
+class Clerk:
+    project: Project
+    on_progress: OnProgress | None = None
+
+    def export(self, folder: Path, *, anonymous: bool = False) -> str:
+        count = export_project(self.project, folder, self.on_progress, anonymous=anonymous)
+        unseen = " What is visible or audible in a capture is still there." * anonymous
+        return f"Exported {counted(count, 'capture')} to {folder}.{unseen}"
+
+    def send(self, folder: Path, *, everything: bool = False) -> str:
+        return parcels.send(self.project, folder, self.on_progress, everything=everything).words()
+
+    def merge(self, paths: Sequence[Path]) -> str:
+        """One bad parcel does not stop the rest."""
+        lines, failed = list[str](), False
+        for path in receiving.parcels_in(paths):
+            try:
+                received = receiving.receive(self.project, path, self.on_progress)
+            except ProjectError as error:
+                lines, failed = [*lines, str(error)], True
+            else:
+                erased = f" {self._erased(received.erased)}" if received.erased else ""
+                lines.append(f"{path.name}: {received.words()}{erased}")
+        if failed:
+            raise ProjectError("\n".join(lines))
+        return "\n".join(lines)
+
+    def add_labels(self, table: Path, source: str | None) -> str:
+        return "\n".join(late_labels.import_labels(self.project.catalogue, table, source).lines())
+
+    def save_bundle(self, path: Path) -> str:
+        bundle = Bundle.of(self.project, active_model_if_any(self.project))
+        tables.save(bundle.packed(), path)
+        return f"Wrote {path}, with {bundle.words()}."
+
+    def apply_bundle(self, bundle: Bundle) -> str:
+        bundle.apply(self.project)
+        return f"The project now has {bundle.words()}."
+
+    def back_up(self, folder: Path) -> str:
+        return backups.back_up(self.project, folder, self.on_progress).words("Backed up to")
+
+    def check(self, *, mend: bool = False, source: Path | None = None) -> checking.Findings:
+        """Without a source, mending looks in the daily backup."""
+        if not mend:
+            return checking.check(self.project, self.on_progress)
+        daily = Preferences.load().backups.get(str(self.project.folder))
+        usual = backups.home_in(Path(daily), self.project) if daily else None
+        return checking.mend(self.project, source or (usual if usual and usual.is_dir() else None), self.on_progress)
+
+    def erase(self, name: str, *, is_specimen: bool = False) -> str:
+        erasure = erasing.erase(self.project, name, is_specimen=is_specimen)
+        elsewhere = "A backup loses them when it is next made, and a study with the next parcel. Exports keep them."
+        return f"{self._erased(erasure.captures)}\n{elsewhere}"
+
+    def cases(self) -> Report:
+        with self.project.catalogue.transaction(write=False):
+            return tables.cases_table(cases.all_cases(self.project.catalogue))
+
+    def summary(self, period: Period) -> Report:
+        with self.project.catalogue.transaction(write=False):
+            return tables.summary_table(cases.all_cases(self.project.catalogue), period)
+
+    def log(self) -> Report:
+        return Report(trail.COLUMNS, trail.trail(self.project.catalogue))
+
+    def judge(self, folder: Path, engine: EngineChoice) -> Report:
+        advisor = Advisor(active_model(self.project), engine, use="live")
+        return tables.judged_folder(advisor, folder, Setting(), self.on_progress)
+
+    def case_pdf(self, name: str, path: Path, *, blind: bool = False) -> str:
+        case, model = cases.case_called(self.project.catalogue, name), active_model_if_any(self.project)
+        blind = blind or bool(model and model.manifest.policy.advice_only)
+        return saved(pdf_of(sheets.case_sheet(self.project, case, blind=blind), f"Case of {case.specimen}"), path)
+
+    def model_pdf(self, path: Path, model_id: str | None = None) -> str:
+        model = self.project.models.load(model_id) if model_id else active_model(self.project)
+        return model_pdf(model, path, RunStore(self.project.folder))
+
+    def _erased(self, captures: Collection[str]) -> str:
+        models = [each[:6] for each in RunStore(self.project.folder).models_trained_on(captures)]
+        trained = f"Trained on them: {join_words(models)}. Retrain to be rid of their influence."
+        return f"Erased {counted(len(captures), 'capture')}. {trained if models else 'No run here trained on them.'}"
+
+
+def model_pdf(model: Model, path: Path, runs: RunStore | None = None) -> str:
+    return saved(pdf_of(sheets.model_sheet(model, runs), f"Model {model.id[:6]}"), path)
+
+
+def saved(data: bytes, path: Path) -> str:
+    tables.save(data, path)
+    return f"Wrote {path}."
+
+
+def require_sound(findings: checking.Findings) -> str:
+    """A project that is left with faults is a failure, so that a script can tell."""
+    if not findings.is_sound:
+        raise CaptureAssistantError("\n".join(findings.lines()))
+    return "\n".join(findings.lines())

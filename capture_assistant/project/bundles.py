@@ -1,0 +1,112 @@
+"""A site bundle: the model, the rig with its wording, and the bindings, in one file for the stations."""
+
+from __future__ import annotations
+
+import io
+import json
+import tempfile
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel
+
+from capture_assistant.advice.advisor import Advisor
+from capture_assistant.errors import ModelError, ProjectError, cause
+from capture_assistant.files import digest, write_atomically
+from capture_assistant.model.file import MOST_BYTES, Model, pack, read_model
+from capture_assistant.project import archives, browsing
+from capture_assistant.project.project import Project
+from capture_assistant.rig import Rig
+from capture_assistant.setup import Setup
+
+SUFFIX, VERSION = ".bundle", 1
+_DESCRIPTION, _MODEL = "site.json", "active.model"
+_MOST_SMALL_BYTES = 50 * 10**6
+
+
+class _Description(BaseModel):
+    format: Literal["capture-assistant-bundle"] = "capture-assistant-bundle"
+    version: int = VERSION
+    rig: Rig
+    setup: Setup
+
+
+@dataclass(frozen=True, eq=False)
+class Bundle:
+    rig: Rig
+    setup: Setup
+    model: Model | None  # None while the stations only collect
+    photos: dict[str, bytes]  # by their paths in a project
+
+    @classmethod
+    def of(cls, project: Project, model: Model | None) -> Bundle:
+        setup = project.catalogue.setup()
+        return cls(
+            project.catalogue.rig(),
+            setup,
+            model,
+            {each: (project.folder / each).read_bytes() for each in _photos(setup)},
+        )
+
+    def packed(self) -> bytes:
+        buffer = io.BytesIO()
+        with zipfile.ZipFile(buffer, "w") as archive:
+            archive.writestr(_DESCRIPTION, _Description(rig=self.rig, setup=self.setup).model_dump_json(indent=1))
+            for name, data in (self.photos | ({_MODEL: pack(self.model)} if self.model else {})).items():
+                archive.writestr(name, data)
+        return buffer.getvalue()
+
+    @classmethod
+    def read(cls, path: Path) -> Bundle:
+        with archives.opened(path, 2 * MOST_BYTES) as archive:
+            try:
+                fields = json.loads(archives.member(archive, _DESCRIPTION, _MOST_SMALL_BYTES))
+                if fields["version"] > VERSION:
+                    raise ProjectError(f"{path} was made by a newer Capture Assistant, so update this one.")
+                site = _Description.model_validate(fields)
+            except (ValueError, KeyError, TypeError, RecursionError) as error:
+                raise ProjectError(f"{path} is damaged, or is not a site bundle: {cause(error)}.") from error
+            photos = {name: archives.member(archive, name, _MOST_SMALL_BYTES) for name in _photos(site.setup)}
+            if not all(digest(data).startswith(Path(name).stem) for name, data in photos.items()):
+                raise ProjectError(f"{path} is damaged: a photo does not match its hash.")
+            return cls(site.rig, site.setup, _model_in(archive) if _MODEL in archive.namelist() else None, photos)
+
+    def apply(self, project: Project) -> None:
+        """A station keeps its own region of the frame. Levels that only its captures have stay, out of reach."""
+        catalogue = project.catalogue
+        used = list(browsing.captures_by_setting(catalogue))
+        if strays := sorted({axis for setting in used for axis in setting} - set(self.rig.names)):
+            raise ProjectError(
+                f"This project's captures have the axis '{strays[0]}', which the bundle lacks; use a new project."
+            )
+        catalogue.require_media(self.setup.media)
+        rig = Rig(axes=self.rig.extended(used).axes, settings=self.rig.settings, home=self.rig.home)
+        if self.model:
+            Advisor(self.model, "cpu", rig)  # nothing changes until it has proved that it runs
+            project.models.add(self.model)
+        for name, data in self.photos.items():
+            write_atomically(project.folder / name, data)
+        with catalogue.transaction():
+            catalogue.set_rig(rig)
+            catalogue.set_setup(self.setup.model_copy(update={"region": catalogue.setup().region}))
+            if self.model and catalogue.activated_models()[-1:] != [self.model.id]:
+                catalogue.activate(self.model.id)
+
+    def words(self) -> str:
+        model = f"the model {self.model.id[:6]}" if self.model else "no model"
+        return f"the rig, its wording and bindings, and {model}"
+
+
+def _photos(setup: Setup) -> set[str]:
+    return {path for levels in setup.photos.values() for path in levels.values()}
+
+
+def _model_in(archive: zipfile.ZipFile) -> Model:
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, _MODEL)).write_bytes(archives.member(archive, _MODEL, MOST_BYTES))
+        try:
+            return read_model(path)
+        except ModelError as error:
+            raise ModelError(str(error).replace(str(path), f"The model in {archive.filename}")) from error

@@ -1,0 +1,128 @@
+"""Cases in full, for what leaves the project, and for taking up one that a crash cut short."""
+
+from __future__ import annotations
+
+import json
+from collections import defaultdict
+from dataclasses import dataclass
+
+from capture_assistant.advice.verdict import Verdict
+from capture_assistant.errors import ProjectError
+from capture_assistant.project.catalogue import Catalogue
+from capture_assistant.project.records import CaptureFile
+from capture_assistant.project.schema import shown_name
+from capture_assistant.rig import Setting
+
+COLLECTED, OVERRULED = "collected", "overruled"  # sources of a label that was given at the station
+
+_CASES = f"""
+SELECT cases.id, cases.created, cases.ended, upper(substr(coalesce(cases.site, (SELECT id FROM project)), 1, 6)),
+    {shown_name("specimens")}, {shown_name("subjects")}, operator, note, consent, labels.label, labels.source,
+    labels.person, own.label, own.source, own.id
+FROM cases JOIN specimens ON specimens.id = cases.specimen_id
+LEFT JOIN subjects ON subjects.id = specimens.subject_id
+LEFT JOIN labels ON labels.rowid = (
+    SELECT max(rowid) FROM labels WHERE specimen_id = specimens.id AND withdrawn IS NULL
+)
+LEFT JOIN labels AS own ON own.rowid = (SELECT max(rowid) FROM labels WHERE case_id = cases.id AND withdrawn IS NULL)
+WHERE {{which}} ORDER BY cases.created, cases.rowid
+"""
+_OF_CASES = "case_id IN (SELECT id FROM cases WHERE {which}) ORDER BY rowid"
+
+
+@dataclass(frozen=True)
+class Judgement:
+    id: str
+    verdict: Verdict
+    model_id: str
+    engine: str
+
+
+@dataclass(frozen=True)
+class CaseShot:
+    id: str
+    taken: str
+    file: CaptureFile
+    setting: Setting
+    device: str | None
+    simulated: bool
+    judgement: Judgement | None  # of the case, once it had this shot
+
+
+@dataclass(frozen=True)
+class StoredCase:
+    id: str
+    began: str
+    ended: str | None
+    site: str
+    specimen: str
+    subject: str | None
+    operator: str | None
+    note: str | None
+    consent: int | None
+    label: str | None  # the specimen's now, from a person
+    label_source: str | None
+    labelled_by: str | None
+    own_label: str | None  # the operator's, during the case
+    own_source: str | None
+    own_label_id: str | None
+    shots: tuple[CaseShot, ...]
+    judgement: Judgement | None  # that stood at its end
+    declined: tuple[Setting, ...]
+
+    @property
+    def is_overruled(self) -> bool:
+        return bool(self.judgement and self.own_label and self.own_label != self.judgement.verdict.label)
+
+    @property
+    def is_right(self) -> bool | None:
+        """The verdict given at the time, by the label as it is now."""
+        return self.judgement.verdict.label == self.label if self.judgement and self.label else None
+
+
+def all_cases(catalogue: Catalogue) -> list[StoredCase]:
+    """Oldest first. A case whose shots were all taken back is none."""
+    return _where(catalogue, "1")
+
+
+def case_called(catalogue: Catalogue, name: str) -> StoredCase:
+    """By its ID, or the newest of a specimen."""
+    found = _where(catalogue, "(cases.id = ? OR cases.specimen_id = ?)", name, catalogue.id_named("specimens", name))
+    if not found:
+        raise ProjectError(f"The project has no case of '{name}'.")
+    return found[-1]
+
+
+def left_open(catalogue: Catalogue) -> list[StoredCase]:
+    return _where(catalogue, "cases.ended IS NULL AND cases.site IS NULL")
+
+
+def undelivered(catalogue: Catalogue, since: str) -> list[StoredCase]:
+    which = "cases.ended >= ? AND cases.site IS NULL AND cases.id NOT IN (SELECT case_id FROM deliveries)"
+    return _where(catalogue, which, since)
+
+
+def _where(catalogue: Catalogue, which: str, *values: object) -> list[StoredCase]:
+    of_cases = _OF_CASES.format(which=which)
+    last, by_shot, declined = dict[str, Judgement](), dict[str, Judgement](), defaultdict[str, list[Setting]](list)
+    for row in catalogue.query(f"SELECT * FROM verdicts WHERE {of_cases}", *values):
+        retake, probabilities = json.loads(row["retake"] or "null"), json.loads(row["probabilities"])
+        verdict = Verdict(
+            row["status"], row["label"], row["confidence"], retake, row["instruction"], probabilities, row["reason"]
+        )
+        last[row["case_id"]] = by_shot[row["capture_id"]] = Judgement(
+            row["id"], verdict, row["model_id"], row["engine"]
+        )
+        declined[row["case_id"]] += [Setting(json.loads(row["declined"]))] if row["declined"] else []
+    shots = defaultdict(list)
+    for row in catalogue.query(f"SELECT * FROM captures WHERE withdrawn IS NULL AND {of_cases}", *values):
+        file, setting = CaptureFile(row["path"], row["sha256"]), Setting(json.loads(row["setting"]))
+        source = row["device"], row["origin"] == "simulated"
+        shots[row["case_id"]].append(
+            CaseShot(row["id"], row["created"], file, setting, *source, by_shot.get(row["id"]))
+        )
+    return [
+        StoredCase(*row, shots=tuple(shots[row[0]]), judgement=last.get(row[0]), declined=tuple(declined[row[0]]))  # type: ignore[misc]
+        for row in catalogue.query(_CASES.format(which=which), *values)
+        if shots[row[0]]
+    ]

@@ -1,0 +1,41 @@
+"""The captures that an import lists, before any is read."""
+
+from __future__ import annotations
+
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from capture_assistant.project.records import Origin
+from capture_assistant.rig import Rig, Setting
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One capture in an import folder."""
+
+    path: Path
+    name: str  # relative to the folder
+    place: str  # where it is listed, for messages
+    label: str | None = None
+    specimen: str | None = None
+    subject: str | None = None
+    label_source: str | None = None
+    origin: Origin = "import"
+    setting: Setting = field(default_factory=Setting)
+    notes: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Listing:
+    entries: tuple[Entry, ...]
+    axes: tuple[str, ...] = ()
+    note_columns: tuple[str, ...] = ()
+    rig: Rig | None = None  # from rig.json
+    passed_over: tuple[str, ...] = ()  # files in class folders that are no captures
+
+
+def normal_name(text: str | None) -> str | None:
+    """macOS writes an accent as a character of its own, which must not make a second label that looks the same."""
+    return text and unicodedata.normalize("NFC", text)

@@ -1,0 +1,94 @@
+"""Labels that come later, such as a pathologist's, and what they say of the verdicts given at the time."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from capture_assistant.errors import ProjectError
+from capture_assistant.project import cases
+from capture_assistant.project.catalogue import Catalogue
+from capture_assistant.project.entries import normal_name
+from capture_assistant.project.records import Specimen
+from capture_assistant.project.tables import column_key, read_table
+from capture_assistant.rig import counted, join_words
+
+_MOST_NAMED = 10
+
+
+@dataclass(frozen=True)
+class Labelled:
+    given: int
+    replaced: int  # of those, where the specimen had another label
+    unknown: tuple[str, ...]  # specimens
+    new_labels: tuple[str, ...]
+    scored: tuple[cases.StoredCase, ...]
+
+    def lines(self) -> Iterator[str]:
+        replaced = f"; {self.replaced:,} took the place of another, which stays in the record" * bool(self.replaced)
+        yield f"Added {counted(self.given, 'label')}{replaced}."
+        if self.new_labels:
+            yield f"New to this project, so check their spelling: {join_words(self.new_labels)}."
+        if self.unknown:
+            more = [f"{len(self.unknown) - _MOST_NAMED:,} more"] * (len(self.unknown) > _MOST_NAMED)
+            yield f"Not in the project, and skipped: {join_words([*self.unknown[:_MOST_NAMED], *more])}."
+        accepted = [case for case in self.scored if case.judgement and case.judgement.verdict.status == "accept"]
+        for words, some in (("The verdicts given at the time", self.scored), ("Those that accepted", accepted)):
+            if some:
+                right = sum(bool(case.is_right) for case in some)
+                yield f"{words} were right in {right:,} of {counted(len(some), 'case')} ({right / len(some):.0%})."
+
+
+def import_labels(catalogue: Catalogue, path: Path, source: str | None) -> Labelled:
+    """From the columns specimen and label, and label_source where a row has its own. Twice adds nothing."""
+    with catalogue.transaction():
+        known = set(catalogue.labels()) | {
+            case.judgement.verdict.label for case in cases.all_cases(catalogue) if case.judgement
+        }
+        wanted, unknown = _read(path, source, _by_name(catalogue))
+        fresh = {each: new for each, new in wanted.items() if (each.label, each.label_source) != new}
+        for specimen, (label, origin) in fresh.items():
+            catalogue.add_label(specimen.id, label, origin)
+        names = {specimen.name for specimen in wanted}
+        scored = tuple(case for case in cases.all_cases(catalogue) if case.specimen in names and case.judgement)
+    replaced = sum(specimen.label not in (None, label) for specimen, (label, _) in fresh.items())
+    new_labels = sorted({label for label, _ in fresh.values()} - known) if known else []
+    return Labelled(len(fresh), replaced, tuple(unknown), tuple(new_labels), scored)
+
+
+def _by_name(catalogue: Catalogue) -> dict[str, list[Specimen]]:
+    """A laboratory knows nothing of sites' codes, so a name counts without its code too."""
+    named = defaultdict(list)
+    for specimen in catalogue.specimens():
+        for name in {specimen.name, specimen.name.rpartition(" @")[0]} if specimen.name else ():
+            named[name].append(specimen)
+    return dict(named)
+
+
+def _read(
+    path: Path, source: str | None, named: Mapping[str, list[Specimen]]
+) -> tuple[dict[Specimen, tuple[str, str]], list[str]]:
+    table = read_table(path, "specimen")
+    if "label" not in map(column_key, table.columns):
+        raise ProjectError(f"{path} has no column called 'label'.")
+    wanted, unknown = dict[Specimen, tuple[str, str]](), []
+    for row in table.rows:
+        cells = {column_key(column): normal_name(cell) or "" for column, cell in row.cells.items()}
+        name, label, origin = cells["specimen"], cells["label"], cells.get("labelsource") or source
+        place, found = f"Row {row.number} of {path}", named.get(name, []) if name else []
+        if not label:
+            continue
+        if not origin:
+            raise ProjectError(f"{place} has no label_source, so say where the labels come from.")
+        if len(found) > 1:
+            names = join_words([f"'{each.name}'" for each in found])
+            raise ProjectError(f"{place} has '{name}' in the column 'specimen', which fits both {names}.")
+        if not found:
+            unknown.append(f"'{name}' (row {row.number})")
+        elif wanted.setdefault(found[0], (label, origin))[0] != label:
+            raise ProjectError(
+                f"{place} has '{label}' in the column 'label', but an earlier row gives '{name}' another."
+            )
+    return wanted, unknown

@@ -1,0 +1,117 @@
+"""From an import's table to its entries."""
+
+from __future__ import annotations
+
+import os
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from pathlib import Path
+
+from capture_assistant.errors import ProjectError
+from capture_assistant.project.columns import ALIASES, RESERVED, Roles, roles_of
+from capture_assistant.project.entries import Entry, Listing, normal_name
+from capture_assistant.project.tables import Row, Table, column_key, read_table
+from capture_assistant.rig import Rig, Setting
+
+_DECIMAL_COMMA = re.compile(r"[+-]?(0,\d+|\d+,(\d\d?|\d{4,}))")  # 1,000 might be a thousand, and is left alone
+
+
+def table_at(path: Path, chosen: Roles) -> Table:
+    named = [column for column, role in chosen.items() if role == "file_name"]
+    return read_table(path, *(named or ["file_name", *ALIASES["file_name"]]))
+
+
+def listing_of(path: Path, declared: Rig | None, known: Rig | None, chosen: Roles, *, labelled: bool = True) -> Listing:
+    """The files' names count from the table's own folder."""
+    table = table_at(path, chosen)
+    roles = roles_of(table, declared, known, chosen)
+    reserved: dict[str, str] = {role: column for column, role in roles.items() if role in RESERVED}
+    for needed in ("file_name", "label") if labelled and not chosen else ("file_name",):
+        if needed not in reserved:
+            raise ProjectError(
+                f"{path} needs a column called '{needed}'{', even if its cells are empty' * (needed == 'label')}."
+            )
+    rig = declared or known or Rig()
+    spelled = {column_key(name): name for name in rig.names}
+    axes = {spelled.get(column_key(column), column): column for column, role in roles.items() if role == "axis"}
+    levels = {axis: _levels(table, column, axis, rig) for axis, column in axes.items()}
+    notes = tuple(column for column, role in roles.items() if role == "note")
+    _names_in.cache_clear()
+    entries = []
+    for row in table.rows:
+        setting = Setting({axis: levels[axis][row.cells[column]] for axis, column in axes.items() if row.cells[column]})
+        entries.append(_entry(path, row, reserved, setting, notes))
+    return Listing(tuple(entries), tuple(axes), notes, declared)
+
+
+def require_one_label_each(entries: Sequence[Entry]) -> None:
+    labels: dict[str, str] = {}
+    for entry in entries:
+        if entry.specimen and entry.label and labels.setdefault(entry.specimen, entry.label) != entry.label:
+            raise ProjectError(
+                f"The specimen '{entry.specimen}' has the label '{labels[entry.specimen]}', but '{entry.label}' in "
+                f"{entry.place}; two specimens need two names."
+            )
+
+
+def _levels(table: Table, column: str, axis: str, rig: Rig) -> dict[str, str]:
+    """By cell. A spreadsheet that writes 0,5 means the level that another writes as 0.5, unless the rig has it so."""
+    own = {level for each in rig.axes if each.name == axis for level in each.levels}
+    cells = {row.cells[column] for row in table.rows}
+    return {
+        cell: cell.replace(",", ".") if cell not in own and table.delimiter and _DECIMAL_COMMA.fullmatch(cell) else cell
+        for cell in cells
+    }
+
+
+def _entry(table: Path, row: Row, reserved: Mapping[str, str], setting: Setting, notes: Sequence[str]) -> Entry:
+    place = f"row {row.number} of {table}"
+    cells = {name: row.cells[column] for name, column in reserved.items() if row.cells[column]}
+    if "file_name" not in cells:
+        raise ProjectError(f"The {reserved['file_name']} is empty in {place}.")
+    root = Path(os.path.normpath(table.parent.absolute()))
+    path = _file(root, cells["file_name"].replace("\\", "/"), place)
+    return Entry(
+        path,
+        path.relative_to(root).as_posix(),
+        place,
+        label=normal_name(cells.get("label")),
+        specimen=normal_name(cells.get("specimen")),
+        subject=normal_name(cells.get("subject")),
+        label_source=cells.get("label_source"),
+        origin="simulated" if cells.get("capture_origin", "").casefold() == "simulated" else "import",
+        setting=setting,
+        notes={column: row.cells[column] for column in notes if row.cells[column]},
+    )
+
+
+def _file(root: Path, name: str, place: str) -> Path:
+    """A table that was typed on Windows or macOS may differ from the disk in letter case, or in its accents' form."""
+    # Compared as written, not resolved: download caches keep their files behind links.
+    path = Path(os.path.normpath(root / name))
+    if not path.is_relative_to(root):
+        raise ProjectError(f"The file '{name}' in {place} lies outside the folder.")
+    if os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
+        return path
+    found = [root]
+    for part in path.relative_to(root).parts:
+        found = [folder / each for folder in found for each in _names_in(folder).get(_folded(part), ())]
+    if len(found) > 1:
+        raise ProjectError(f"The file '{name}' in {place} could be '{found[0].name}' or '{found[1].name}'.")
+    if not found or not found[0].is_file():
+        raise ProjectError(f"The file '{name}' in {place} does not exist.")
+    return found[0]
+
+
+@lru_cache(maxsize=256)
+def _names_in(folder: Path) -> dict[str, list[str]]:
+    names: dict[str, list[str]] = {}
+    for each in sorted(folder.iterdir()) if folder.is_dir() else ():
+        names.setdefault(_folded(each.name), []).append(each.name)
+    return names
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()

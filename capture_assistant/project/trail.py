@@ -1,0 +1,61 @@
+"""The log in words: who did what, when, on which camera and with which model."""
+
+from __future__ import annotations
+
+from capture_assistant.project.catalogue import Catalogue
+from capture_assistant.project.schema import shown_name
+
+COLUMNS = ("time_utc", "person", "action", "specimen", "detail", "device", "model", "record")
+
+# Names are looked up now, so an erased subject's entries remain, and say nothing of them.
+_TRAIL = f"""
+SELECT log.created, coalesce(labels.person, people.name, cases.operator), log.action, {shown_name("specimens")},
+    coalesce(
+        labels.label || coalesce(' (' || labels.source || ')', ''),
+        verdicts.status || ': ' || verdicts.label,
+        captures.setting,
+        iif(log.record_id IN (SELECT id FROM erased), 'erased', NULL)
+    ),
+    coalesce(captures.device, (SELECT device FROM captures AS shot WHERE shot.case_id = cases.id)),
+    coalesce(verdicts.model_id, activations.model_id, (SELECT model_id FROM verdicts WHERE case_id = cases.id)),
+    log.record_id
+FROM log
+LEFT JOIN people ON people.id = log.person_id
+LEFT JOIN labels ON labels.id = log.record_id
+LEFT JOIN captures ON captures.id = log.record_id
+LEFT JOIN verdicts ON verdicts.id = log.record_id
+LEFT JOIN activations ON activations.id = log.record_id
+LEFT JOIN cases ON cases.id = coalesce(labels.case_id, captures.case_id, verdicts.case_id, log.record_id)
+LEFT JOIN specimens
+    ON specimens.id = coalesce(labels.specimen_id, captures.specimen_id, cases.specimen_id, log.record_id)
+ORDER BY log.created, log.rowid
+"""
+_WORDS = {
+    "captures.add": "captured or imported",
+    "captures.withdrawn": "withdrew or restored a capture",
+    "cases.add": "opened a case",
+    "cases.ended": "ended a case",
+    "labels.add": "labelled",
+    "labels.withdrawn": "took a label back",
+    "verdicts.add": "got a verdict",
+    "activations.add": "activated a model",
+    "deliveries.add": "passed a case on",
+    "parcels.add": "sent a parcel",
+    "subjects.erase": "erased a subject",
+    "specimens.erase": "erased a specimen",
+    "rigs.merge": "extended the rig by a merge",
+}
+
+
+def trail(catalogue: Catalogue) -> list[list[str]]:
+    """Oldest first."""
+    return [
+        [time, person or "", _in_words(action), *(cell or "" for cell in rest)]
+        for time, person, action, *rest in catalogue.query(_TRAIL)
+    ]
+
+
+def _in_words(action: str) -> str:
+    table, _, column = action.partition(".")
+    noun, part = table.removesuffix("s").replace("_", " "), column.removesuffix("_id").replace("_", " ")
+    return _WORDS.get(action) or (f"added a {noun}" if column == "add" else f"set a {noun}'s {part}")

@@ -1,0 +1,55 @@
+"""An Excel workbook's sheets as rows of text."""
+
+from __future__ import annotations
+
+import itertools
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import closing
+from datetime import datetime, time
+from pathlib import Path
+from typing import Any
+
+from capture_assistant.errors import ProjectError, cause
+from capture_assistant.project import archives
+
+_FIXED_DIGITS = re.compile(r"(0+)(?:\.(0+))?")  # a number's format, such as 00000 or 0.0
+
+
+def sheets_of(path: Path, most_bytes: int, most_rows: int, most_columns: int) -> dict[str, list[list[str]]]:
+    """The visible ones, by name, each cut off after that many rows and columns."""
+    import openpyxl  # slow to load
+
+    with archives.opened(path, most_bytes), path.open("rb") as file, warnings.catch_warnings(action="ignore"):
+        try:
+            with closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as book:
+                sheets = (each for each in book.worksheets if each.sheet_state == "visible")
+                return {each.title: list(itertools.islice(_rows(each, most_columns), most_rows)) for each in sheets}
+        except Exception as error:  # openpyxl lets its parsers' errors through
+            raise ProjectError(f"{path} is not an Excel workbook that can be read: {cause(error)}.") from error
+
+
+def _rows(sheet: Any, most_columns: int) -> Iterator[list[str]]:
+    sheet.reset_dimensions()  # other programs often state them wrongly
+    for row in sheet.iter_rows():
+        cells = [_text(cell) for cell in row[:most_columns]]
+        while cells and not cells[-1]:
+            cells.pop()
+        yield cells
+
+
+def _text(cell: Any) -> str:
+    """As Excel shows it, so that 123 in the format 00000 is 00123; but no digit is rounded away."""
+    value = cell.value
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, datetime):
+        return value.date().isoformat() if value.time() == time() else value.isoformat(" ")
+    if not isinstance(value, int | float):
+        return "" if value is None else str(value)
+    if form := _FIXED_DIGITS.fullmatch(cell.number_format or ""):
+        shown = f"{value:0{len(form[0])}.{len(form[2] or '')}f}"
+        if float(shown) == value:
+            return shown
+    return str(value) if isinstance(value, int) else f"{value:.15g}"

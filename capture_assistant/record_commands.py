@@ -1,0 +1,214 @@
+"""The commands on a project's records."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from capture_assistant.config import login_name
+from capture_assistant.errors import CaptureAssistantError
+from capture_assistant.jobs.events import Progress, ignore
+from capture_assistant.jobs.terminal import progress_bars
+from capture_assistant.lab import clerk
+from capture_assistant.lab.clerk import Clerk
+from capture_assistant.model.file import read_model
+from capture_assistant.project import backups
+from capture_assistant.project.bundles import Bundle
+from capture_assistant.project.columns import ROLES, Role
+from capture_assistant.project.importing import import_folder
+from capture_assistant.project.project import Project, is_project
+from capture_assistant.reports.tables import Period, Report
+from capture_assistant.rig import Rig
+
+program = typer.Typer()
+
+ProjectFolder = Annotated[Path, typer.Argument(help="The project's folder.")]
+NewFolder = Annotated[Path, typer.Argument(help="A new or empty folder.")]
+CsvFile = Annotated[Path | None, typer.Option(help="The CSV file to write. [default: standard output]")]
+
+
+@program.command("import")
+def import_captures(
+    project: ProjectFolder,
+    folder: Annotated[Path, typer.Argument(help="Captures with a table, or a folder for each class; or a ZIP file.")],
+    column: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=ROLE", help=f"Take a column as one of: {', '.join(ROLES)}.")
+    ] = None,
+) -> None:
+    """Add a folder's captures to a project, which is created if need be."""
+    roles = dict(map(_role, column or []))
+    with progress_bars() as report:
+        summary = import_folder(project, folder, lambda *count: report(Progress("Importing", *count)), roles)
+    for problem in summary.skipped:
+        print(f"Skipped: {problem}", file=sys.stderr)
+    print("\n".join(summary.lines()))
+
+
+@program.command()
+def export(
+    project: ProjectFolder,
+    folder: NewFolder,
+    anonymous: Annotated[bool, typer.Option("--anonymous", help="Leave out names, notes and files' tags.")] = False,
+) -> None:
+    """Write a project's captures, labels and rig in the form that import reads."""
+    with _clerk(project, "Exporting") as working:
+        words = working.export(folder, anonymous=anonymous)
+    print(words)
+
+
+@program.command()
+def send(
+    project: ProjectFolder,
+    folder: Annotated[Path, typer.Argument(help="Where the parcel goes, such as a USB stick.")],
+    everything: Annotated[bool, typer.Option("--all", help="Also what was sent before.")] = False,
+) -> None:
+    """Write a parcel of what is new since the last one, for the study to merge."""
+    with _clerk(project, "Packing") as working:
+        words = working.send(folder, everything=everything)
+    print(words)
+
+
+@program.command()
+def merge(
+    project: ProjectFolder, parcels: Annotated[list[Path], typer.Argument(help="Parcels, or their folder.")]
+) -> None:
+    """Add stations' parcels to a project, which is created if need be."""
+    with _clerk(project, "Merging", create=True) as working:
+        words = working.merge(parcels)
+    print(words)
+
+
+@program.command()
+def labels(
+    project: ProjectFolder,
+    table: Annotated[Path, typer.Argument(help="With the columns specimen and label.")],
+    source: Annotated[str | None, typer.Option(help="Such as pathology, for rows without a label_source.")] = None,
+) -> None:
+    """Add labels that came later, and score the verdicts that were given at the time."""
+    with _clerk(project) as working:
+        print(working.add_labels(table, source))
+
+
+@program.command()
+def bundle(project: ProjectFolder, file: Annotated[Path, typer.Argument(help="The .bundle file to write.")]) -> None:
+    """Write the active model, the rig, its wording and its bindings into one file for the stations."""
+    with _clerk(project) as working:
+        print(working.save_bundle(file))
+
+
+@program.command()
+def apply(project: ProjectFolder, file: Annotated[Path, typer.Argument(help="The .bundle file.")]) -> None:
+    """Give a site bundle to a station's project, which is created if need be."""
+    read = Bundle.read(file)
+    with _clerk(project, create=True) as working:
+        print(working.apply_bundle(read))
+
+
+@program.command()
+def backup(project: ProjectFolder, folder: Annotated[Path, typer.Argument(help="Where backups are kept.")]) -> None:
+    """Back a project up, also while it is in use."""
+    with _clerk(project, "Backing up") as working:
+        words = working.back_up(folder)
+    print(words)
+
+
+@program.command()
+def restore(
+    backup: Annotated[Path, typer.Argument(help="The backup's folder.")],
+    project: NewFolder,
+    date: Annotated[str | None, typer.Option(help="Such as 2026-03-14, in UTC. [default: the newest]")] = None,
+) -> None:
+    """Make a project from a backup."""
+    with progress_bars() as report:
+        copied = backups.restore(backup, project, date, lambda *count: report(Progress("Restoring", *count)))
+    print(copied.words("Restored to"))
+
+
+@program.command()
+def check(
+    project: ProjectFolder,
+    mend: Annotated[bool, typer.Option("--mend", help="Put back what can be found, and set the rest aside.")] = False,
+    source: Annotated[Path | None, typer.Option("--from", help="A backup, or any folder that has the files.")] = None,
+) -> None:
+    """Look for missing, altered and stray files. It fails if any fault is left."""
+    with _clerk(project, "Checking") as working:
+        findings = working.check(mend=mend or source is not None, source=source)
+    print(clerk.require_sound(findings))
+
+
+@program.command()
+def erase(
+    project: ProjectFolder,
+    name: Annotated[str, typer.Argument(help="The subject's.")],
+    specimen: Annotated[bool, typer.Option("--specimen", help="The name is one specimen's.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", help="It cannot be undone, and this says that you know.")] = False,
+) -> None:
+    """Erase a subject's captures and identifiers for good, and say which models were trained on them."""
+    if not yes:
+        raise CaptureAssistantError("Erasing cannot be undone, so confirm it with --yes.")
+    with _clerk(project) as working:
+        print(working.erase(name, is_specimen=specimen))
+
+
+@program.command()
+def cases(project: ProjectFolder, out: CsvFile = None) -> None:
+    """Write a row for each case."""
+    with _clerk(project) as working:
+        give(working.cases(), out)
+
+
+@program.command()
+def summary(project: ProjectFolder, by: Period = "week", out: CsvFile = None) -> None:
+    """Write each site's cases, retakes, reviews and overrules over time."""
+    with _clerk(project) as working:
+        give(working.summary(by), out)
+
+
+@program.command()
+def log(project: ProjectFolder, out: CsvFile = None) -> None:
+    """Write who did what, when, on which device and with which model."""
+    with _clerk(project) as working:
+        give(working.log(), out)
+
+
+@program.command()
+def report(
+    source: Annotated[Path, typer.Argument(help="A project's folder, or a model file.")],
+    out: Annotated[Path, typer.Option(help="The PDF file to write.")],
+    case: Annotated[str | None, typer.Option(help="A case's ID, or a specimen's for its newest case.")] = None,
+) -> None:
+    """Write one page about a case, or else about the model."""
+    if source.is_file() and not case:
+        print(clerk.model_pdf(read_model(source), out))
+        return
+    with _clerk(source) as working:
+        print(working.case_pdf(case, out) if case else working.model_pdf(out))
+
+
+def give(table: Report, out: Path | None) -> None:
+    if out:
+        print(clerk.saved(table.as_csv(), out))
+    else:
+        sys.stdout.buffer.write(table.as_csv())
+
+
+@contextmanager
+def _clerk(folder: Path, stage: str = "", *, create: bool = False) -> Iterator[Clerk]:
+    with Project.create(folder, Rig()) if create and not is_project(folder) else Project(folder) as project:
+        project.catalogue.person = login_name()
+        with progress_bars() if stage else nullcontext(ignore) as report:
+            yield Clerk(project, lambda *count: report(Progress(stage, *count)))
+
+
+def _role(pair: str) -> tuple[str, Role]:
+    name, _, role = pair.rpartition("=")
+    if not name or role not in ROLES:
+        raise CaptureAssistantError(
+            f"--column takes NAME=ROLE, where the role is one of {', '.join(ROLES)}; not '{pair}'."
+        )
+    return name, role

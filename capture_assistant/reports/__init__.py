@@ -1,0 +1,1 @@
+"""Results that leave the app: tables, one-page PDFs, and the outbox."""

@@ -1,0 +1,51 @@
+"""The folder in which another system picks up each finished case."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+from capture_assistant.errors import ProjectError, cause
+from capture_assistant.files import write_atomically
+from capture_assistant.project import cases
+from capture_assistant.project.cases import StoredCase
+from capture_assistant.project.project import Project
+
+
+def deliver(project: Project, folder: Path, since: str) -> int:
+    """Those that have ended since then, each once. What cannot be written now stays due. Returns their count."""
+    with project.catalogue.transaction(write=False):
+        due = cases.undelivered(project.catalogue, since)
+    if due and not folder.is_dir():
+        raise ProjectError(f"The outbox {folder} is not there. Finished cases wait until it is back.")
+    for case in due:
+        try:
+            _write(project, case, folder)
+        except OSError as error:
+            raise ProjectError(f"Cannot write to the outbox {folder}: {cause(error)}. Finished cases wait.") from error
+        with project.catalogue.transaction():
+            project.catalogue.add_delivery(case.id)
+    return len(due)
+
+
+def _write(project: Project, case: StoredCase, folder: Path) -> None:
+    """The JSON comes last, so a reader that finds it finds the shots too. No name that a user typed is in a file's."""
+    shots = []
+    for number, shot in enumerate(case.shots, 1):
+        name = f"{case.id}-{number}{Path(shot.file.path).suffix}"
+        write_atomically(folder / name, project.read(shot.file))
+        facts = {"sha256": shot.file.digest, "taken": shot.taken, "device": shot.device, "simulated": shot.simulated}
+        shots.append({"file": name, "setting": dict(shot.setting), **facts})
+    plain = ("site", "began", "ended", "specimen", "subject", "operator", "note")
+    record = {
+        "version": 1,
+        "case": case.id,
+        **{name: getattr(case, name) for name in plain},
+        "consent": None if case.consent is None else bool(case.consent),
+        "operator_label": case.own_label,
+        "verdict": case.judgement and asdict(case.judgement.verdict),
+        "model": case.judgement and case.judgement.model_id,
+        "shots": shots,
+    }
+    write_atomically(folder / f"{case.id}.json", json.dumps(record, indent=1, ensure_ascii=False).encode())

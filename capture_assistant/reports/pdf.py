@@ -1,0 +1,36 @@
+"""A sheet as one page of PDF. Qt sets it, for any script, and so does that in a child process."""
+
+from __future__ import annotations
+
+import os
+import sys
+from multiprocessing.connection import Connection
+
+from capture_assistant.child import Child
+from capture_assistant.errors import CaptureAssistantError, cause
+
+_MOST_SECONDS = 60.0
+
+
+def pdf_of(html: str, title: str) -> bytes:
+    """On any thread."""
+    child = Child(_serve)
+    try:
+        answer = child.ask((html, title), _MOST_SECONDS)
+    finally:
+        child.end()
+    if not isinstance(answer, bytes):
+        raise CaptureAssistantError(f"The PDF could not be made: {answer or 'Qt did not start'}.")
+    return answer
+
+
+def _serve(pipe: Connection) -> None:
+    html, title = pipe.recv()
+    if sys.platform == "linux":  # it needs no screen; elsewhere, only the usual platform finds the fonts
+        os.environ["QT_QPA_PLATFORM"] = "offscreen"
+    try:
+        from capture_assistant.reports.qt_pdf import page_of
+    except ImportError as error:
+        pipe.send(cause(error))
+    else:
+        pipe.send(page_of(html, title))

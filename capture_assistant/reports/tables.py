@@ -1,0 +1,115 @@
+"""Cases, a site's summary, and a judged folder, as tables of text."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Literal
+
+from capture_assistant.advice.advisor import Advisor
+from capture_assistant.advice.verdict import Verdict
+from capture_assistant.errors import CaptureAssistantError, MediaError, cause
+from capture_assistant.files import write_atomically
+from capture_assistant.media import contents
+from capture_assistant.project.cases import StoredCase
+from capture_assistant.project.folders import as_folder, read_folder
+from capture_assistant.project.importing import OnProgress
+from capture_assistant.project.tables import format_table
+from capture_assistant.rig import Setting
+
+Period = Literal["day", "week", "month"]
+
+_PERIODS = {"day": "%Y-%m-%d", "week": "%G-W%V", "month": "%Y-%m"}
+_VERDICT = ("status", "model_label", "confidence", "reason", "instruction")
+
+
+@dataclass(frozen=True)
+class Report:
+    columns: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+    def as_csv(self) -> bytes:
+        return format_table(self.columns, self.rows)
+
+
+def save(data: bytes, path: Path) -> None:
+    try:
+        write_atomically(path, data)
+    except OSError as error:
+        raise CaptureAssistantError(f"Cannot write {path}: {cause(error)}; is it open in another program?") from error
+
+
+def cases_table(cases: Sequence[StoredCase]) -> Report:
+    columns = "case site began_utc ended_utc specimen subject operator note consent shots settings device simulated"
+    later = "model engine operator_label overruled label label_source labelled_by verdict_right"
+    return Report([*columns.split(), *_VERDICT, *later.split()], [_case_row(case) for case in cases])
+
+
+def summary_table(cases: Sequence[StoredCase], period: Period) -> Report:
+    """For each site, by this computer's calendar."""
+    groups = defaultdict(list)
+    for case in cases:
+        groups[datetime.fromisoformat(case.began).astimezone().strftime(_PERIODS[period]), case.site].append(case)
+    columns = (period, "site", "cases", "judged", "retakes", "accepted", "for review", "overruled", "checked", "right")
+    return Report(columns, [[*key, *map(str, _counts(some))] for key, some in sorted(groups.items())])
+
+
+def judged_folder(advisor: Advisor, folder: Path, given: Setting, on_progress: OnProgress | None = None) -> Report:
+    """Each capture as a first shot. A table's settings count before the given one, and a bad file gets a row too."""
+    rig, rows = advisor.policy.rig, []
+    rig.setting(given)
+    with as_folder(folder) as source:
+        entries = read_folder(source, rig, labelled=False).entries
+        for done, entry in enumerate(entries, 1):
+            setting = {axis: level for axis, level in {**given, **entry.setting}.items() if axis in rig.names}
+            row = [entry.name, entry.specimen or "", entry.label or "", *(setting.get(axis, "") for axis in rig.names)]
+            try:
+                verdict = advisor.new_case().add(contents.read(entry.path, advisor.media), setting)
+            except MediaError as error:
+                row += ["unreadable", "", "", str(error), "", *[""] * len(advisor.labels)]
+            else:
+                row += [*_verdict_cells(verdict), *(f"{each:.4f}" for each in verdict.probabilities.values())]
+            rows.append([*row, advisor.model_id])
+            if on_progress:
+                on_progress(done, len(entries))
+    shares = (f"p({label})" for label in advisor.labels)
+    return Report(["file_name", "specimen", "label", *rig.names, *_VERDICT, *shares, "model"], rows)
+
+
+def _case_row(case: StoredCase) -> list[str]:
+    judgement, devices = case.judgement, dict.fromkeys(shot.device or "" for shot in case.shots)
+    cells = [
+        *(case.id, case.site, case.began, case.ended, case.specimen, case.subject, case.operator, case.note),
+        _yes_or_no(case.consent),
+        str(len(case.shots)),
+        "; ".join(str(shot.setting) for shot in case.shots),
+        "; ".join(devices),
+        _yes_or_no(any(shot.simulated for shot in case.shots)),
+        *_verdict_cells(judgement.verdict if judgement else None),
+        *((judgement.model_id, judgement.engine) if judgement else ("", "")),
+        *(case.own_label, _yes_or_no(case.is_overruled), case.label, case.label_source, case.labelled_by),
+        _yes_or_no(case.is_right),
+    ]
+    return [cell or "" for cell in cells]
+
+
+def _verdict_cells(verdict: Verdict | None) -> list[str]:
+    if verdict is None:
+        return [""] * len(_VERDICT)
+    return [verdict.status, verdict.label, f"{verdict.confidence:.4f}", verdict.reason or "", verdict.instruction]
+
+
+def _counts(cases: Sequence[StoredCase]) -> list[int]:
+    """A case that was left with a retake pending has no result, and so is for review too."""
+    judged = [case for case in cases if case.judgement]
+    accepted = sum(case.judgement.verdict.status == "accept" for case in judged if case.judgement)
+    checked = [case.is_right for case in judged if case.is_right is not None]
+    retakes, overruled = sum(len(case.shots) - 1 for case in judged), sum(case.is_overruled for case in judged)
+    return [len(cases), len(judged), retakes, accepted, len(judged) - accepted, overruled, len(checked), sum(checked)]
+
+
+def _yes_or_no(value: int | None) -> str:
+    return "" if value is None else "yes" if value else "no"

@@ -1,0 +1,1 @@
+"""The Records menu, and its dialogs."""

@@ -1,0 +1,239 @@
+"""The Records menu. Each entry asks its questions, and hands the job to the lab."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Protocol, get_args
+
+from PySide6.QtWidgets import QFileDialog, QMenu, QWidget
+
+from capture_assistant.config import Preferences
+from capture_assistant.lab.chores import Chores
+from capture_assistant.lab.clerk import Clerk, require_sound, saved
+from capture_assistant.lab.lab import Lab
+from capture_assistant.lab.mapping import ColumnMapping
+from capture_assistant.project import backups, bundles, parcels
+from capture_assistant.project.columns import Roles
+from capture_assistant.project.project import is_project
+from capture_assistant.reports.tables import Period, Report
+from capture_assistant.station.station import Station
+from capture_assistant.ui.dialog import NameDialog
+from capture_assistant.ui.records.dialogs import (
+    EraseDialog,
+    JobDialog,
+    MappingDialog,
+    PathDialog,
+    SkippedDialog,
+    SummaryDialog,
+)
+from capture_assistant.ui.widgets import add_action, tell
+
+_TABLES = "*.csv *.tsv *.txt *.xlsx *.xlsm"
+_SOURCES = ("pathology", "laboratory", "expert review")
+
+
+class Host(Protocol):
+    """What the menu asks of the window."""
+
+    station: Station
+    lab: Lab
+    chores: Chores
+
+    def open_project(self, folder: Path) -> bool: ...
+    def show_import(self) -> None: ...
+    def read_again(self) -> None: ...
+    def chosen_case(self) -> str | None: ...
+
+
+class RecordsMenu:
+    def __init__(self, menu: QMenu, window: QWidget, host: Host) -> None:
+        self._window, self._host = window, host
+        self._asked: ColumnMapping | None = None
+        self._skipped: tuple[str, ...] = ()
+        groups: list[dict[str, Callable[[], None]]] = [
+            {
+                "&Import a folder…": lambda: self._import(self._folder("Import a folder of captures")),
+                "Import a &table or ZIP file…": lambda: self._import(self._file("Import", f"{_TABLES} *.zip")),
+                "Add later &labels…": self._add_labels,
+                "&Export…": self._export,
+            },
+            {
+                "&Send what is new…": self._send,
+                "&Merge stations’ parcels…": self._merge,
+                "Sa&ve a site bundle…": partial(self._save, "Site bundle", bundles.SUFFIX, Clerk.save_bundle),
+                "&Apply a site bundle…": self._apply_bundle,
+            },
+            {
+                "&Cases as CSV…": partial(self._save_table, "Cases", Clerk.cases),
+                "This case as &PDF…": self._case_pdf,
+                "The mo&del as PDF…": partial(self._save, "Model", ".pdf", Clerk.model_pdf),
+                "&Judge a folder into CSV…": self._judge,
+                "Site s&ummary…": self._summarise,
+                "&Outbox for finished cases…": self._choose_outbox,
+            },
+            {
+                "&Back up…": self._back_up,
+                "&Restore a backup…": self._restore,
+                "Chec&k the files": self._check,
+                "Lo&g as CSV…": partial(self._save_table, "Log", Clerk.log),
+                "Erase a subject…": lambda: EraseDialog(window, self._erase).open(),
+            },
+        ]
+        for group in groups:
+            for text, command in group.items():
+                add_action(menu, text, command)
+            menu.addSeparator()
+
+    def refresh(self) -> None:
+        """An import may have a mapping to check, or have left files out."""
+        state = self._host.lab.state
+        if (mapping := state.mapping) and mapping is not self._asked:
+            self._asked = mapping
+            MappingDialog(self._window, mapping, lambda roles: self._import_as(mapping, roles)).open()
+        if state.skipped and state.skipped is not self._skipped:
+            self._skipped = state.skipped
+            SkippedDialog(self._window, state.skipped).open()
+
+    def _import_as(self, mapping: ColumnMapping, roles: Roles) -> None:
+        self._host.lab.import_paths(*mapping.paths, roles=roles)
+        self._host.show_import()
+
+    def _import(self, path: Path | None) -> None:
+        if path:
+            self._host.lab.offer_import(path)
+            self._host.show_import()
+
+    def _work(self, title: str, job: Callable[[Clerk], str], then: Callable[[JobDialog], object] = bool) -> None:
+        def on_end(dialog: JobDialog) -> None:
+            self._host.read_again()
+            then(dialog)
+
+        if self._host.lab.work(title, job):
+            JobDialog(self._window, title, self._host.lab, on_end).open()
+        else:
+            tell(self._window, title, "Another job is running. Wait for it, or cancel it on the Train page.")
+
+    def _add_labels(self) -> None:
+        def add(table: Path, source: str) -> None:
+            self._work("Adding labels", lambda clerk: clerk.add_labels(table, source))
+
+        if table := self._file("A table with the columns specimen and label", _TABLES):
+            question = "Where do these labels come from? It is recorded with each."
+            NameDialog(self._window, "Source of the labels", question, _SOURCES, partial(add, table)).open()
+
+    def _export(self) -> None:
+        def export(folder: Path, anonymous: bool) -> None:
+            self._work("Exporting", lambda clerk: clerk.export(folder, anonymous=anonymous))
+
+        explanation = "Captures, labels and rig go into a new or empty folder, in the form that import reads."
+        PathDialog(self._window, "Export", explanation, "Leave out identifiers, notes and location tags", export).open()
+
+    def _send(self) -> None:
+        def send(folder: Path, everything: bool) -> None:
+            self._work("Packing", lambda clerk: clerk.send(folder, everything=everything))
+
+        explanation = "One file for the researcher, with all that is new since the last. It holds identifiers."
+        PathDialog(self._window, "Send what is new", explanation, "Also what was sent before", send).open()
+
+    def _merge(self) -> None:
+        if names := QFileDialog.getOpenFileNames(self._window, "Merge", filter=f"Parcels (*{parcels.SUFFIX})")[0]:
+            self._work("Merging", lambda clerk: clerk.merge([*map(Path, names)]))
+
+    def _apply_bundle(self) -> None:
+        if path := self._file("Apply a site bundle", f"*{bundles.SUFFIX}"):
+            restart = self._host.station.start_afresh
+            self._work(
+                "Applying the bundle", lambda clerk: clerk.apply_bundle(bundles.Bundle.read(path)), lambda _: restart()
+            )
+
+    def _case_pdf(self) -> None:
+        blind = self._host.station.state.reviews_blind
+        if case := self._host.chosen_case():
+            self._save("Case", ".pdf", lambda clerk, path: clerk.case_pdf(case, path, blind=blind))
+        else:
+            tell(self._window, "Case", "Take a shot first, or select a case in the Library.")
+
+    def _judge(self) -> None:
+        engine = self._host.station.engine
+        if folder := self._folder("The folder to judge"):
+            self._save_table("Verdicts", lambda clerk: clerk.judge(folder, engine))
+
+    def _summarise(self) -> None:
+        reports: list[Report] = []
+
+        def count(clerk: Clerk) -> str:
+            reports.extend([clerk.summary(period) for period in get_args(Period)])
+            return ""
+
+        def show(job: JobDialog) -> None:
+            if reports:
+                job.close()
+                SummaryDialog(self._window, reports, lambda each: self._save_table("Summary", lambda _: each)).open()
+
+        self._work("Counting", count, show)
+
+    def _choose_outbox(self) -> None:
+        place, _ = Preferences.load().outboxes.get(str(self._host.station.folder), (None, None))
+        explanation = "From now on, each finished case goes there as its shots and a JSON file, for another system."
+        choose = self._host.chores.deliver_to
+        dialog = PathDialog(
+            self._window, "Outbox", explanation, "In use", lambda path, on: choose(path if on else None)
+        )
+        dialog.starting_from(place, True).open()
+
+    def _back_up(self) -> None:
+        def back_up(folder: Path, daily: bool) -> None:
+            chores = self._host.chores
+            self._work(
+                "Backing up",
+                lambda clerk: clerk.back_up(folder),
+                lambda _: chores.back_up_daily(folder if daily else None),
+            )
+
+        place = Preferences.load().backups.get(str(self._host.station.folder))
+        explanation = "Best on another drive. After the first time, only what is new is copied."
+        dialog = PathDialog(self._window, "Back up", explanation, "And each day, while the app is open", back_up)
+        dialog.starting_from(place, bool(place)).open()
+
+    def _restore(self) -> None:
+        if (backup := self._folder("The backup")) and (folder := self._folder("An empty folder to restore it into")):
+            self._work(
+                "Restoring",
+                lambda clerk: backups.restore(backup, folder, None, clerk.on_progress).words("Restored to"),
+                lambda job: is_project(folder) and job.offer("Open it", partial(self._host.open_project, folder)),
+            )
+
+    def _check(self, *, mend: bool = False, source: Path | None = None) -> None:
+        def mend_from() -> None:
+            if folder := self._folder("A backup, or any folder that has the files"):
+                self._check(mend=True, source=folder)
+
+        def offer_mending(job: JobDialog) -> None:
+            if self._host.lab.state.failed:
+                job.offer("Mend", partial(self._check, mend=True))
+                job.offer("Mend from a folder…", mend_from)
+
+        self._work(
+            "Checking the files", lambda clerk: require_sound(clerk.check(mend=mend, source=source)), offer_mending
+        )
+
+    def _erase(self, name: str, is_specimen: bool) -> None:
+        self._host.station.forget_case()
+        self._work("Erasing", lambda clerk: clerk.erase(name, is_specimen=is_specimen))
+
+    def _save_table(self, what: str, table: Callable[[Clerk], Report]) -> None:
+        self._save(what, ".csv", lambda clerk, path: saved(table(clerk).as_csv(), path))
+
+    def _save(self, what: str, suffix: str, write: Callable[[Clerk, Path], str]) -> None:
+        suggested = f"{self._host.station.folder.name}-{what.lower().replace(' ', '-')}{suffix}"
+        if name := QFileDialog.getSaveFileName(self._window, what, suggested, f"{what} (*{suffix})")[0]:
+            self._work(what, lambda clerk: write(clerk, Path(name)))
+
+    def _folder(self, title: str) -> Path | None:
+        return Path(name) if (name := QFileDialog.getExistingDirectory(self._window, title)) else None
+
+    def _file(self, title: str, patterns: str) -> Path | None:
+        name = QFileDialog.getOpenFileName(self._window, title, filter=f"Files ({patterns});;All files (*)")[0]
+        return Path(name) if name else None
