@@ -10,11 +10,15 @@ from capture_assistant import Advisor
 from capture_assistant.errors import ProjectError
 from capture_assistant.files import digest
 from capture_assistant.jobs.runs import RunStore
+from capture_assistant.lab.clerk import Clerk
 from capture_assistant.model.file import write_model
-from capture_assistant.project import browsing, site
+from capture_assistant.project import backups, browsing, cases, checking, site
+from capture_assistant.project.bundles import Bundle
 from capture_assistant.project.project import Project
+from capture_assistant.rig import Rig
 from capture_assistant.setup import Binding, SerialLine
 from tests.helpers import ROOT, query, snapshot
+from tests.project.cases import standing
 
 
 def test_version_1_of_the_project_the_run_and_the_model(tmp_path):
@@ -100,3 +104,21 @@ def test_version_3_of_the_project_and_the_model(tmp_path):
     verdict = case.add(project.path_of(shot.file), shot.setting)
     assert verdict.probabilities == pytest.approx(json.loads(stored["probabilities"]), abs=1e-3)
     assert case.last_grade() == judged.grade
+
+
+def test_version_4_of_the_project_and_the_first_parcel_bundle_and_backup(tmp_path):
+    """A study that has merged a station, had a label contradicted, and erased a subject."""
+    shutil.unpack_archive(ROOT / "tests/fixtures/project-4.zip", tmp_path)
+    backups.restore(next(tmp_path.glob("*-backup-*")), tmp_path / "restored")
+    with Project(tmp_path / "study") as study, Project(tmp_path / "restored") as restored:
+        (case,) = cases.all_cases(study.catalogue)
+        assert (case.specimen, case.label, case.operator) == (f"00123 @{case.site}", "cracked", "operator 1")
+        assert list(browsing.conflicting_labels(study.catalogue).values()) == ["sound"]
+        assert "Nothing in it is new" in Clerk(study).merge([tmp_path])  # it still holds the erased subject
+        assert standing(restored) == standing(study)
+        assert checking.check(study).is_sound
+    with Project.create(tmp_path / "new", Rig()) as new:
+        Clerk(new).merge([tmp_path])
+        Clerk(new).apply_bundle(Bundle.read(tmp_path / "site.bundle"))
+        assert [each.label for each in new.catalogue.specimens()] == ["sound", None]
+        assert new.catalogue.activated_models() == [case.judgement.model_id]

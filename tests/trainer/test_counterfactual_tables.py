@@ -9,6 +9,7 @@ from capture_assistant.errors import ProjectError, TrainingError
 from capture_assistant.jobs.events import ignore
 from capture_assistant.project.tables import read_table
 from tests.helpers import assert_one_sentence, run
+from tests.project.table_forms import FORMS
 from trainer.counterfactuals.augment import augment
 from trainer.counterfactuals.baselines import random_counterfactuals, smote
 from trainer.counterfactuals.columns import Category, Number, column_of
@@ -124,6 +125,17 @@ def test_the_baselines_give_the_wanted_labels(table):
 def test_numbers_are_read_and_written_as_the_table_spells_them(cells, low, high, written):
     column = column_of("x", cells)
     assert (type(column), column.low, column.high, column.decode(np.ones(1))) == (Number, low, high, written)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("form", FORMS)
+def test_a_table_in_any_everyday_form_gives_the_clean_ones_rows(form, table, tmp_path):
+    def rows_made(path):
+        return [[cell.replace(",", ".") for cell in row] for row in made_from(encode(path)).rows]
+
+    rows = list(csv.reader(table.read_text().splitlines()))[:60]
+    clean, other = (rows_made(FORMS[name](tmp_path / stem, rows)) for name, stem in (("clean", "a"), (form, "b")))
+    assert other == clean != []
 
 
 def test_a_decimal_comma_elsewhere_makes_points_thousands(tmp_path):

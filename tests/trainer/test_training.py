@@ -114,12 +114,17 @@ def test_stopping_keeps_a_model_that_works(project):
 
 
 def test_limits_on_labels_hold_on_unseen_specimens(project, swept_folder):
-    model = train_tiny(project, max_error=0.3, label_limits={"cracked": 0.0}, always_review=("stained",))
-    cases = play_model(model, dataset_of(swept_folder, model, print), "cpu", None, ignore)
-    accepted = [case for case in cases if case.final.status == "accept"]
+    def played(**limits):
+        model = train_tiny(project, max_error=0.3, label_limits=limits, always_review=("stained",))
+        cases = play_model(model, dataset_of(swept_folder, model, print), "cpu", None, ignore)
+        accepted = [case for case in cases if case.final.status == "accept"]
+        return cases, accepted, sum(case.start.label == "cracked" and not case.right for case in accepted)
+
+    cases, accepted, missed = played(cracked=0.0)
     assert {case.final.reason for case in cases} >= {"always reviewed", "possible miss"}
     assert {case.final.label for case in accepted} == {"sound", "chipped", "cracked"}
-    assert sum(case.start.label == "cracked" and not case.right for case in accepted) <= 3  # of 108
+    assert missed <= 108 / 16  # a new specimen is worse than all 15 in training one time in 16
+    assert missed < played()[2]
     with pytest.raises(TrainingError, match="no label called 'craked'"):
         train_tiny(project, always_review=("craked",))
 

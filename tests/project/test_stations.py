@@ -1,0 +1,166 @@
+"""Many stations, one study."""
+
+import itertools
+import json
+import shutil
+import zipfile
+
+import pytest
+
+from capture_assistant.errors import ProjectError
+from capture_assistant.lab.clerk import Clerk
+from capture_assistant.project import browsing, cases, checking, parcels, trail
+from capture_assistant.project.bundles import Bundle
+from capture_assistant.project.project import Project
+from capture_assistant.rig import Rig
+from capture_assistant.setup import Binding
+from capture_assistant.station.models import active_model
+from capture_assistant.station.workflow import Workflow
+from tests.helpers import query, snapshot
+from tests.project.cases import new_station, play, shoot, standing
+
+
+@pytest.fixture
+def station(tmp_path):
+    with new_station(tmp_path / "station") as project:
+        yield project
+
+
+@pytest.fixture
+def study(tmp_path):
+    with Project.create(tmp_path / "study", Rig()) as project:
+        yield project
+
+
+def send(project, **options):
+    return parcels.send(project, project.folder.parent, **options).path
+
+
+def relabel(project, name, label):
+    with project.catalogue.transaction():
+        project.catalogue.add_label(project.catalogue.id_named("specimens", name), label, "review")
+
+
+def test_three_stations_in_any_order_and_twice_over_give_one_project(tmp_path, advisor):
+    sent = []
+    for number in range(3):
+        with new_station(tmp_path / f"station {number}") as station:
+            play(station, advisor, "001", number, "chipped", subject="P1")
+            sent.append([send(station)])
+            relabel(station, "001", "stained")
+            play(station, advisor, "002", 10 + number)
+            sent[-1].append(send(station))
+    results = []
+    for number, order in enumerate(itertools.permutations(sent)):
+        files = [path for two in order for path in two[:: -1 if number % 2 else 1]]  # also the later parcel first
+        with Project.create(tmp_path / f"study {number}", Rig()) as study:
+            Clerk(study).merge(files)
+            once = standing(study), cases.all_cases(study.catalogue), query(study.folder, "SELECT * FROM log")
+            assert Clerk(study).merge(files[::-1]).count("Nothing in it is new") == 6
+            assert once == (standing(study), cases.all_cases(study.catalogue), query(study.folder, "SELECT * FROM log"))
+            assert checking.check(study).is_sound
+            results.append((*once[:2], set(snapshot(study.folder / "captures"))))
+    assert all(each == results[0] for each in results)
+    first = [case for case in results[0][1] if case.specimen.startswith("001 @")]
+    assert len({case.specimen for case in first}) == len({case.subject for case in first}) == 3
+    assert {(case.label, case.own_label, case.operator) for case in first} == {("stained", "chipped", "Ana")}
+
+
+def test_a_parcel_holds_only_what_is_new_and_no_refused_case(station, study, advisor):
+    play(station, advisor, "old")
+    send(station)
+    assert send(station) is None
+    play(station, advisor, "new", 1)
+    play(station, advisor, "refused", 2, consent=False)
+    Clerk(study).merge([parcel := send(station)])
+    assert [each.name.split()[0] for each in study.catalogue.specimens()] == ["new"]
+    with zipfile.ZipFile(parcel) as archive:
+        assert b"refused" not in archive.read(parcels.RECORDS)
+    Clerk(study).merge([send(station, everything=True)])
+    assert len(study.catalogue.specimens()) == 2
+    assert ["Ana", "captured or imported"] in [row[1:3] for row in trail.trail(study.catalogue)]
+
+
+def test_a_conflicting_label_is_shown_and_overwrites_nothing(station, study, advisor):
+    play(station, advisor, "001", label="chipped")
+    Clerk(study).merge([send(station)])
+    (specimen,) = study.catalogue.specimens()
+    relabel(study, specimen.name, "cracked")
+    relabel(station, "001", "sound")
+    assert "1 specimen with conflicting labels" in Clerk(study).merge([send(station)])
+    assert study.catalogue.specimens()[0].label == "cracked"
+    assert browsing.conflicting_labels(study.catalogue) == {specimen.id: "sound"}
+    relabel(study, specimen.name, "cracked")
+    assert browsing.conflicting_labels(study.catalogue) == {}
+
+
+def test_what_a_station_takes_back_or_erases_leaves_the_study_for_good(station, study, advisor):
+    play(station, advisor, "001", subject="P1")
+    flow = Workflow(station)
+    shoot(flow, number=5)
+    Clerk(study).merge([first := send(station)])
+    flow.undo()
+    Clerk(station).erase("P1")
+    assert "Erased" in Clerk(study).merge([send(station)])
+    Clerk(study).merge([first])
+    assert study.catalogue.captures() == []
+    assert len(list(study.folder.glob("captures/*/*"))) == 1  # the shot that was only taken back
+
+
+def test_stations_that_began_as_copies_keep_their_specimens_apart(station, study, advisor, tmp_path):
+    with Project(shutil.copytree(station.folder, tmp_path / "copy")) as copy:
+        for number, each in enumerate((station, copy)):
+            play(each, advisor, "001", number)
+        Clerk(study).merge([send(station), send(copy)])
+    assert len({each.name for each in study.catalogue.specimens()}) == 2
+
+
+@pytest.mark.parametrize(
+    ("change", "words"),
+    [
+        (lambda records: records.update(version=99), "newer Capture Assistant"),
+        (lambda records: records["tables"]["captures"][0].update(path="../../out.png"), "no capture's file"),
+        (lambda records: records["tables"]["captures"][0].update(sha256="0" * 64), "does not match its hash"),
+        (lambda records: records["tables"]["cases"][0].update({"id) --": 1}), "unknown column"),
+        (lambda records: records["tables"].pop("specimens"), "FOREIGN KEY"),
+    ],
+)
+def test_a_bad_parcel_changes_nothing(station, study, advisor, tmp_path, change, words):
+    play(station, advisor, "001")
+    with zipfile.ZipFile(send(station)) as good, zipfile.ZipFile(tmp_path / "bad.parcel", "w") as bad:
+        change(records := json.loads(good.read(parcels.RECORDS)))
+        for name in good.namelist():
+            bad.writestr(name, json.dumps(records) if name == parcels.RECORDS else good.read(name))
+    with pytest.raises(ProjectError, match=words):
+        Clerk(study).merge([tmp_path / "bad.parcel"])
+    assert (study.catalogue.specimens(), list(study.folder.glob("captures/*/*"))) == ([], [])
+
+
+def test_later_labels_keep_their_source_and_score_the_verdicts_of_the_time(station, study, advisor, tmp_path):
+    said = [play(station, advisor, name, number).verdict.label for number, name in enumerate(["00123", "123"])]
+    Clerk(study).merge([send(station)])
+    (table := tmp_path / "labels.csv").write_text(f"Specimen;Label\n00123;{said[0]}\n123;NA\n9;sound\n")
+    words = Clerk(study).add_labels(table, "pathology")
+    assert all(each in words for each in ("Added 2 labels", "right in 1 of 2 cases", "'9' (row 4)", "spelling: NA"))
+    assert {each.label_source for each in study.catalogue.specimens()} == {"pathology"}
+    assert "Added 0 labels" in Clerk(study).add_labels(table, "pathology")
+    with new_station(tmp_path / "other") as other:
+        play(other, advisor, "123", 7)
+        Clerk(study).merge([send(other)])
+    with pytest.raises(ProjectError, match=r"Row 3 .* column 'specimen', which fits both"):
+        Clerk(study).add_labels(table, "pathology")
+
+
+def test_a_bundle_takes_model_rig_wording_and_bindings_to_a_station(project, study, tmp_path):
+    with Project(project) as source:
+        bindings = {"zoom": {"close": Binding(magnification=2)}}
+        with source.catalogue.transaction():
+            source.catalogue.set_setup(source.catalogue.setup().model_copy(update={"bindings": bindings}))
+        Clerk(source).save_bundle(tmp_path / "site.bundle")
+        Clerk(study).apply_bundle(Bundle.read(tmp_path / "site.bundle"))
+        assert (study.catalogue.rig(), active_model(study).id) == (source.catalogue.rig(), active_model(source).id)
+    assert study.catalogue.setup().bindings == bindings
+    assert any(axis.wording for axis in study.catalogue.rig().axes)
+    (tmp_path / "cut.bundle").write_bytes((tmp_path / "site.bundle").read_bytes()[:-99])
+    with pytest.raises(ProjectError, match=r"cut\.bundle is damaged"):
+        Bundle.read(tmp_path / "cut.bundle")

@@ -1,0 +1,138 @@
+import pytest
+from PySide6.QtWidgets import QApplication, QFileDialog
+
+from capture_assistant.project.project import Project
+from capture_assistant.station import opening
+from capture_assistant.ui.records.dialogs import (
+    EraseDialog,
+    JobDialog,
+    MappingDialog,
+    PathDialog,
+    SkippedDialog,
+    SummaryDialog,
+)
+from tests.helpers import live, query, settle, write_folder
+
+
+@pytest.fixture
+def answer(monkeypatch):
+    """The system's file dialogs give these paths in turn."""
+    paths = []
+    monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_, **__: str(paths.pop(0)))
+    monkeypatch.setattr(QFileDialog, "getOpenFileNames", lambda *_, **__: ([str(paths.pop(0))], ""))
+    for name in ("getOpenFileName", "getSaveFileName"):
+        monkeypatch.setattr(QFileDialog, name, lambda *_, **__: (str(paths.pop(0)), ""))
+    return paths
+
+
+@pytest.fixture
+def demo(open_window, qtbot):
+    window = open_window(opening.demo_folder())
+    live(window.station)
+    window.station.scan("00123")
+    window.station.capture()
+    settle(qtbot, window)
+    return window
+
+
+def choose(window, text):
+    next(each for each in window.menus.records.actions() if each.text().replace("&", "").startswith(text)).trigger()
+
+
+def shown(qtbot, kind):
+    qtbot.waitUntil(lambda: isinstance(QApplication.activeModalWidget(), kind), timeout=60_000)
+    return QApplication.activeModalWidget()
+
+
+def result(qtbot, step=None):
+    job = shown(qtbot, JobDialog)
+    qtbot.waitUntil(lambda: job.has_ended, timeout=60_000)
+    words = job.words.toPlainText()
+    next(each for each in job.buttons.buttons() if each.text() == (step or "Close")).click()
+    return words
+
+
+def into(qtbot, folder):
+    dialog = shown(qtbot, PathDialog)
+    dialog.path.setText(str(folder))
+    dialog.accept()
+    return result(qtbot)
+
+
+def test_the_mapping_is_previewed_and_changed_and_skipped_files_are_listed(open_window, qtbot, answer, tmp_path):
+    opening.create_project(tmp_path / "project")
+    window = open_window(tmp_path / "project")
+    answer.append(write_folder(tmp_path / "in", [{"label": "a", "zoom": n, "ward": "7", "age": 6} for n in range(3)]))
+    (tmp_path / "in/2.png").write_bytes(b"damaged")
+    choose(window, "Import a folder")
+    mapping = shown(qtbot, MappingDialog)
+    assert [mapping.roles[name].currentText() for name in ("ward", "age")] == ["Axis of the rig", "Note"]
+    assert query(tmp_path / "project", "SELECT * FROM captures") == []
+    mapping.roles["ward"].setCurrentText("Note")
+    mapping.accept()
+    assert "2.png" in shown(qtbot, SkippedDialog).words.toPlainText()
+    shown(qtbot, SkippedDialog).close()
+    with Project(tmp_path / "project") as project:
+        assert project.catalogue.rig().names == ("zoom",)
+
+
+def test_a_lost_file_comes_back_from_a_backup(demo, qtbot, answer, tmp_path):
+    (stick := tmp_path / "stick").mkdir()
+    choose(demo, "Back up")
+    assert "Backed up" in into(qtbot, stick)
+    (file := next(demo.station.folder.glob("captures/*/*"))).unlink()
+    choose(demo, "Check")
+    answer.append(stick)
+    assert "1 missing" in result(qtbot, "Mend from a folder…")
+    assert "Put back 1 file" in result(qtbot)
+    assert file.exists()
+
+
+def test_a_subject_is_erased_only_when_named_twice(demo, qtbot):
+    choose(demo, "Erase")
+    dialog = shown(qtbot, EraseDialog)
+    dialog.kind.setCurrentIndex(1)
+    dialog.name.setText("00123")
+    dialog.accept()
+    assert dialog.isVisible()
+    dialog.again.setText("00123")
+    dialog.accept()
+    assert "Erased 1 capture" in result(qtbot)
+    assert (settle(qtbot, demo).shots, query(demo.station.folder, "SELECT * FROM specimens")) == ((), [])
+
+
+@pytest.mark.slow
+def test_results_leave_and_a_study_takes_them_in(demo, qtbot, answer, tmp_path):
+    write_folder(tmp_path / "in", [{"label": "a"}])
+    answer += [tmp_path / name for name in ("a.csv", "b.pdf", "c.pdf", "in", "d.csv", "e.csv", "f.bundle")]
+    for entry in ("Cases", "This case", "The model", "Judge", "Log", "Save a site bundle"):
+        choose(demo, entry)
+        assert result(qtbot).startswith("Wrote")
+    choose(demo, "Site summary")
+    assert shown(qtbot, SummaryDialog).table.topLevelItem(0).text(2) == "1"
+    shown(qtbot, SummaryDialog).close()
+    choose(demo, "Send")
+    assert "1 specimen" in into(qtbot, tmp_path)
+
+    model = demo.station.state.model.id
+    demo.new_project(tmp_path / "study")
+    answer += [next(tmp_path.glob("*.parcel")), tmp_path / "f.bundle"]
+    choose(demo, "Merge")
+    assert "Added 1 capture" in result(qtbot)
+    choose(demo, "Apply")
+    assert "now has the rig" in result(qtbot)
+    qtbot.waitUntil(lambda: demo.station.state.model.id == model, timeout=20_000)
+
+
+def test_review_can_be_blind_to_the_models_guess(demo, qtbot):
+    guess = demo.station.state.step.verdict.label
+    demo.station.next_specimen()
+    settle(qtbot, demo)
+    demo.turn_to("Library")
+    page = demo.library_page
+    qtbot.waitUntil(lambda: page.grid.model().rowCount() == 1)
+    page.grid.selectAll()
+    qtbot.waitUntil(lambda: guess in page.detail.facts.text())
+    page.blind.click()
+    qtbot.waitUntil(lambda: guess not in page.detail.facts.text())
+    assert not page.detail.confirm.isEnabled()
