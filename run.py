@@ -54,7 +54,7 @@ INSTALLERS = {"apt-get": "sudo apt-get install", "dnf": "sudo dnf install", "pac
 IN_PARALLEL = ["-n", "auto", "--maxprocesses", "4", "--dist", "loadfile"]
 WITHOUT_WINDOW = {
     *("import", "export", "advise", "bench", "send", "merge", "labels", "bundle", "apply", "backup", "restore"),
-    *("check", "erase", "cases", "summary", "log", "report", "-h", "--help", "--version"),
+    *("check", "erase", "cases", "summary", "log", "report", "doctor", "-h", "--help", "--version"),
 }
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import multiprocessing
 import sys
 from dataclasses import asdict
 from pathlib import Path
@@ -11,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from capture_assistant import __version__, record_commands
+from capture_assistant import __version__, doctor, record_commands, support
 from capture_assistant.advice.advisor import Advisor
 from capture_assistant.advice.verdict import Verdict, percent
 from capture_assistant.devices import sources
@@ -24,9 +23,9 @@ from capture_assistant.media import contents
 from capture_assistant.model.engine import EngineChoice
 from capture_assistant.project.folders import is_archive, is_table
 from capture_assistant.project.project import is_project
-from capture_assistant.reports.tables import judged_folder
+from capture_assistant.reports.tables import judged_folder, save
 from capture_assistant.rig import Setting, counted
-from capture_assistant.station import opening
+from capture_assistant.station import opening, starting
 
 program = new_program(
     "Accept a shot, ask for one specific retake, or send the case for review.\n\n"
@@ -40,7 +39,7 @@ Engine = Annotated[EngineChoice, typer.Option(help="Where the model runs.")]
 @program.command("open")
 def open_window(
     project: Annotated[
-        Path | None, typer.Argument(help="The project's folder. [default: the last, or the demo]")
+        Path | None, typer.Argument(help="The project's folder, or a model file. [default: the last, or the demo]")
     ] = None,
     camera: Annotated[
         str | None, typer.Option(help="A number, camera:NAME, watch:FOLDER, a stream, a video, bench, replay[:FOLDER].")
@@ -51,7 +50,7 @@ def open_window(
     sound_demo: Annotated[bool, typer.Option("--sound-demo", help="Open the demo of spoken words.")] = False,
 ) -> None:
     """Open the window."""
-    folder = project or (opening.demo_folder("sound") if sound_demo else opening.default_folder())
+    target = project or (opening.demo_folder("sound") if sound_demo else None)
     if microphone:
         is_named = microphone != sources.VIRTUAL and microphone.partition(":")[0] != sources.REPLAY
         camera = f"{sources.MICROPHONE}{microphone}" if is_named else microphone
@@ -59,7 +58,7 @@ def open_window(
         from capture_assistant.ui.app import run_window
     except ImportError as error:
         raise CaptureAssistantError(f"Qt cannot be loaded: {cause(error)}.") from error
-    raise typer.Exit(run_window(lambda: opening.open_station(folder, camera, model, engine)))
+    raise typer.Exit(run_window(lambda: starting.start(target, camera, model, engine)))
 
 
 @program.command()
@@ -87,6 +86,29 @@ def advise(
         raise CaptureAssistantError(f"--out is for a folder, and {file} is not one.")
     verdict = advisor.new_case().add(contents.read(file, advisor.media), levels)
     print(json.dumps(asdict(verdict)) if as_json else describe_verdict(verdict))
+
+
+@program.command("doctor")
+def examine(
+    project: Annotated[Path | None, typer.Argument(help="The project's folder. [default: the window's]")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the findings as JSON.")] = False,
+    shots: Annotated[Path | None, typer.Option(help="A folder for each camera's test shot.")] = None,
+    bundle: Annotated[Path | None, typer.Option(help="A ZIP file to write for support. It has no identifiers.")] = None,
+) -> None:
+    """Test devices, engine, model, disk and permissions. It fails if any of them does."""
+    findings = list(doctor.examine(project))
+    is_sound = all(each.status != "failed" for each in findings)
+    if as_json:
+        keys = ("check", "status", "result", "detail", "remedy")
+        print(json.dumps({"ok": is_sound, "checks": [{key: getattr(each, key) for key in keys} for each in findings]}))
+    else:
+        print("\n".join(f"{each.status.upper():8}{each.check:13}{each.words()}" for each in findings))
+    for number, shot in enumerate((each.shot for each in findings if each.shot is not None), 1):
+        if shots:
+            save(contents.encode(shot), shots / f"camera-{number}.png")
+    if bundle:
+        support.save_bundle(findings, bundle)
+    raise typer.Exit(0 if is_sound else 1)
 
 
 @program.command()
@@ -142,7 +164,6 @@ def _is_open_option(argument: str) -> bool:
 
 
 def main() -> None:
-    multiprocessing.freeze_support()  # in a frozen build, a child process starts here too
     arguments = sys.argv[1:]
     if arguments == ["--version"]:
         print(__version__)

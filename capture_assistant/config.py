@@ -19,8 +19,9 @@ APP_NAME = "Capture Assistant"
 ThemeName = Literal["system", "light", "dark"]
 
 _PACKAGE = Path(__file__).resolve().parent
-# A wheel holds the assets inside the package, and a checkout beside it.
+# A wheel holds the assets and the manual inside the package, and a checkout beside it.
 ASSETS = _PACKAGE / "assets" if (_PACKAGE / "assets").is_dir() else _PACKAGE.parent / "assets"
+MANUAL = _PACKAGE / "docs" if (_PACKAGE / "docs").is_dir() else _PACKAGE.parent / "docs"
 DEMO_MODEL, SOUND_DEMO_MODEL = ASSETS / "demo" / "tablets.model", ASSETS / "demo" / "words.model"
 TINY_BACKBONE = ASSETS / "backbones" / "tiny.safetensors"
 TINY_SOUND_BACKBONE = ASSETS / "backbones" / "tiny-sound.safetensors"
@@ -45,9 +46,10 @@ def login_name() -> str:
         return "unknown"
 
 
-def is_clinic_build() -> bool:
-    """Frozen into one program, with no Python of its own to install anything into."""
-    return bool(getattr(sys, "frozen", False))
+def edition() -> str | None:
+    """Which installer brought this Python, such as "station" or "full-cuda". None where pip installed the app."""
+    mark = Path(sys.prefix, "edition.txt")
+    return mark.read_text().strip() if mark.is_file() else None
 
 
 class Preferences(BaseModel):

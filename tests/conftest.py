@@ -24,6 +24,7 @@ if "PYTEST_XDIST_WORKER" in os.environ:  # each worker has a core, and torch's t
 @pytest.fixture(autouse=True)
 def own_home(tmp_path, monkeypatch):
     monkeypatch.setenv("CAPTURE_ASSISTANT_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("CAPTURE_ASSISTANT_SETTINGS", str(tmp_path / "settings.toml"))
 
 
 @pytest.fixture(autouse=True)

@@ -13,7 +13,7 @@ import torch
 from safetensors import SafetensorError
 from torch import Tensor
 
-from capture_assistant.config import TINY_BACKBONE, TINY_SOUND_BACKBONE
+from capture_assistant.config import ASSETS, TINY_BACKBONE, TINY_SOUND_BACKBONE
 from capture_assistant.errors import TrainingError, cause
 from capture_assistant.media.contents import MEDIA
 from capture_assistant.model.backbone import Backbone, BackboneSpec, ResNetSpec, VitSpec, WhisperSpec
@@ -75,7 +75,9 @@ def load_backbone(name: str, media: Media = "picture") -> Backbone:
 
 
 def _download(name: str, file: str) -> Path:
-    """A copy from an earlier run is used without asking the hub."""
+    """The full edition's own copy, or one from an earlier run, is used without asking the hub."""
+    if (own := ASSETS / "backbones" / name.replace("/", "--") / file).is_file():
+        return own
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # read on import
     import huggingface_hub
 

@@ -55,10 +55,10 @@ class Worker:
 
     @classmethod
     def for_request(cls, request: Request, report: Report) -> Worker:
-        # -P: a folder called "trainer" in the working directory must not stand in for ours.
-        return cls(
-            [sys.executable, "-P", "-m", "trainer", "job"], report, "The trainer", job=REQUESTS.dump_json(request)
-        )
+        # A folder called "trainer" in the working directory must not stand in for ours; nor, where an installer
+        # started us in isolation, a user's own packages.
+        command = [sys.executable, "-I" if sys.flags.isolated else "-P", "-m", "trainer", "job"]
+        return cls(command, report, "The trainer", job=REQUESTS.dump_json(request))
 
     def stop_and_keep(self) -> None:
         assert self._process.stdin

@@ -6,13 +6,13 @@ import re
 import sys
 from importlib import metadata
 
-from capture_assistant.config import is_clinic_build
+from capture_assistant.config import edition
 from capture_assistant.model.engine import has_nvidia_driver
 
 
 def can_install() -> bool:
-    """A frozen station has no trainer to add them for."""
-    return not is_clinic_build()
+    """What an installer put in place is not changed."""
+    return edition() is None
 
 
 def train_requirements() -> list[str]:

@@ -119,7 +119,7 @@ def _open(data: bytes, name: str) -> Image.Image:
     if not _is_heif(data):
         return Image.open(io.BytesIO(data), formats=list(_SUFFIX_OF_FORMAT))
     try:
-        import pillow_heif  # a clinic build leaves it out, because its wheels hold GPL code
+        import pillow_heif  # the installers leave it out, because its wheels hold GPL code
     except ImportError as error:
         raise MediaError(f"{name} is a HEIC picture, which this build cannot read; save it as JPEG.") from error
     return pillow_heif.HeifImageFile(io.BytesIO(data))

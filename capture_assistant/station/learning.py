@@ -14,7 +14,7 @@ from capture_assistant.advice.failures import Failure, Outcome, failures_in
 from capture_assistant.advice.grades import Grade
 from capture_assistant.advice.policy import Policy
 from capture_assistant.advice.site import marginals_of, steering_for
-from capture_assistant.config import is_clinic_build
+from capture_assistant.machine import machine_settings
 from capture_assistant.project import site
 from capture_assistant.project.catalogue import Catalogue
 
@@ -36,7 +36,7 @@ class SiteLearning:
 
     def read(self, advisor: Advisor | None) -> None:
         chosen = site.is_learning(self._catalogue)
-        is_on = not is_clinic_build() if chosen is None else chosen
+        is_on = not machine_settings().operator_mode if chosen is None else chosen
         outcomes = _outcomes(site.recent_shots(self._catalogue, advisor.model_id), advisor.policy) if advisor else ()
         reachable = advisor.policy.rig.settings if advisor and is_on else ()
         failures = (each for each in failures_in(outcomes) if any(map(each.covers, reachable)))

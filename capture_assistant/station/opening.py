@@ -1,7 +1,8 @@
-"""Opening a station: on the project that was asked for, the last one, or the demo."""
+"""Opening a station on a project, with the camera that it had last."""
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import astuple
 from pathlib import Path
 
@@ -32,6 +33,18 @@ def demo_folder(media: Media = "picture") -> Path:
 def default_folder() -> Path:
     last = Preferences.load().last_project
     return Path(last) if last and is_project(Path(last)) else demo_folder()
+
+
+def last_project() -> Path | None:
+    """A demo is none."""
+    return next((folder for folder in recent_projects() if folder not in map(demo_folder, _DEMOS)), None)
+
+
+def can_be_created(folder: Path) -> bool:
+    """Not where the folder above is missing, which is how a drive that is away looks."""
+    with suppress(OSError):
+        return folder.parent.is_dir() and not (folder.exists() and any(folder.glob("[!.]*")))
+    return False
 
 
 def open_station(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import signal
 import sys
@@ -11,13 +12,17 @@ from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
 from capture_assistant.config import APP_NAME, ASSETS
-from capture_assistant.errors import CaptureAssistantError
+from capture_assistant.errors import CaptureAssistantError, cause
+from capture_assistant.logs import logged
+from capture_assistant.machine import machine_settings
 from capture_assistant.station.station import Station
 from capture_assistant.ui.garbage import collected_on_this_thread
+from capture_assistant.ui.help.faults import FaultWatcher
+from capture_assistant.ui.widgets import message_box
 from capture_assistant.ui.window import Window
 
 
-def run_window(open_station: Callable[[], Station]) -> int:
+def run_window(open_station: Callable[[], Station], *, fails_in_dialog: bool = False) -> int:
     # Qt would abort the process with a page of advice about plugins.
     if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
         raise CaptureAssistantError("The window needs a screen, but neither DISPLAY nor WAYLAND_DISPLAY is set.")
@@ -25,12 +30,27 @@ def run_window(open_station: Callable[[], Station]) -> int:
     application.setApplicationName(APP_NAME)
     application.setStyle("Fusion")
     application.setWindowIcon(QIcon(str(ASSETS / "icons" / "app.svg")))
-    with collected_on_this_thread():
-        window = Window(open_station())
+    application.setDesktopFileName("capture-assistant")
+    with logged() as faults, collected_on_this_thread():
+        try:
+            window = Window(open_station())
+        except Exception as error:
+            if not fails_in_dialog:
+                raise
+            _say_why_not(error)
+            return 1
+        FaultWatcher(window, faults, window.show_doctor)
         for ending in (signal.SIGINT, signal.SIGTERM):
             signal.signal(ending, lambda *_: application.exit())  # runs when the paint timer next enters Python
-        window.showMaximized()
+        (window.showFullScreen if machine_settings().full_screen else window.showMaximized)()
         try:
             return application.exec()
         finally:
             window.release()
+
+
+def _say_why_not(error: Exception) -> None:
+    is_expected = isinstance(error, CaptureAssistantError)
+    logging.getLogger(__name__).warning("The window did not open", exc_info=error)
+    unexpected = f"Something unexpected went wrong: {cause(error)}. Run 'capture-assistant doctor' to learn more."
+    message_box(None, "Cannot start", str(error) if is_expected else unexpected).exec()

@@ -25,6 +25,7 @@ class Dialog(QDialog):
         for part in (words, body, self.problem, self.buttons):
             column.addWidget(part, part is body)
         words.setWordWrap(True)
+        words.setVisible(bool(explanation))
         self.problem.setWordWrap(True)
         self.problem.hide()
         self.resize(int(parent.width() * 0.45), self.sizeHint().height())

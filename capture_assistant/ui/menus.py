@@ -15,15 +15,18 @@ from capture_assistant.config import APP_NAME, Preferences, ThemeName
 from capture_assistant.devices import sources
 from capture_assistant.lab.presets import Preset, presets
 from capture_assistant.lab.tour import THINGS
+from capture_assistant.machine import machine_settings
 from capture_assistant.media.contents import MEDIA
 from capture_assistant.rig import Media
 from capture_assistant.station import opening
 from capture_assistant.station.station import Station
 from capture_assistant.ui.capture.dialogs import KeysDialog
 from capture_assistant.ui.dialog import Dialog
+from capture_assistant.ui.help.manual import ManualDialog
 from capture_assistant.ui.widgets import add_action, tell, without_mnemonics
 
-PAGES = {"Capture": "F2", "Library": "F4", "Train": "F3", "Setup": "F5"}
+# By name: the title and the key.
+PAGES = {"Capture": ("Capture", "F2"), "Library": ("Library", "F4"), "Train": ("Train", "F3"), "Setup": ("Setup", "F5")}
 
 _THEMES = ("Follow the &system", "&Light", "&Dark")
 _SWITCHES = {
@@ -40,6 +43,10 @@ _ABOUT = (
 )
 
 
+def pages_on_show() -> list[str]:
+    return ["Capture", "Library"] if machine_settings().operator_mode else list(PAGES)
+
+
 class Host(Protocol):
     """What the menus ask of the window."""
 
@@ -51,6 +58,7 @@ class Host(Protocol):
     def start_tour(self, things: Sequence[str]) -> None: ...
     def ask_for_operator(self) -> None: ...
     def show_site(self) -> None: ...
+    def show_doctor(self) -> None: ...
     def turn_to(self, page: str) -> None: ...
     def choose_theme(self, name: ThemeName) -> None: ...
     def toggle_full_screen(self) -> None: ...
@@ -79,14 +87,20 @@ class Menus:
     def __init__(self, bar: QMenuBar, host: Host) -> None:
         self._bar, self._host = bar, host
         self._listed: tuple[dict[str, str], Media] | None = None
-        self._fill_file(bar.addMenu("&File"))
+        files = bar.addMenu("&File")
+        if not machine_settings().operator_mode:
+            self._fill_file(files)
+        add_action(files, "&Quit", host.quit, "Ctrl+Q")
         self.cameras = bar.addMenu("&Camera")
         self.cameras.aboutToShow.connect(self._look_for_cameras)
         self.records = bar.addMenu("&Records")
         self._fill_operator(bar.addMenu("&Operator"))
         self._fill_view(bar.addMenu("&View"))
         helping = bar.addMenu("&Help")
+        add_action(helping, "&One page for operators", lambda: ManualDialog(bar.window(), "operator.md").show())
+        add_action(helping, "&Manual", lambda: ManualDialog(bar.window()).show())
         add_action(helping, "&Keys…", self._ask_for_keys, "F1")
+        add_action(helping, "&Self-test and support…", host.show_doctor)
         add_action(helping, "&About", lambda: tell(bar, "About", _ABOUT))
 
     def refresh(self) -> None:
@@ -114,7 +128,6 @@ class Menus:
         add_action(menu, "Open the &sound demo", lambda: host.open_project(opening.demo_folder("sound")))
         add_action(menu, "&Load model…", self._ask_for_model)
         menu.addSeparator()
-        add_action(menu, "&Quit", host.quit, "Ctrl+Q")
 
     def _fill_recent(self) -> None:
         self.recent.clear()
@@ -135,6 +148,8 @@ class Menus:
             add_action(menu, without_mnemonics(name), partial(self._use_camera, source))
         if not listed:
             menu.addAction(f"No {MEDIA[media].device} is plugged in").setEnabled(False)
+        if machine_settings().operator_mode:  # simulated shots have no place among a clinic's
+            return
         menu.addSeparator()
         if media == "sound":
             add_action(menu, "&Virtual microphone", partial(self._use_camera, sources.VIRTUAL))
@@ -159,8 +174,9 @@ class Menus:
             action.setCheckable(True)
 
     def _fill_view(self, menu: QMenu) -> None:
-        for page, key in PAGES.items():
-            add_action(menu, f"{page} page", partial(self._host.turn_to, page), key)
+        for page in pages_on_show():
+            title, key = PAGES[page]
+            add_action(menu, title, partial(self._host.turn_to, page), key)
         menu.addSeparator()
         themes = QActionGroup(menu)
         for name, text in zip(get_args(ThemeName), _THEMES, strict=True):

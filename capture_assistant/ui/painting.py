@@ -39,9 +39,7 @@ class Canvas(QPainter):
         _renderer(name, colour).render(self, rect)
 
     def picture(self, rect: QRectF, picture: Picture) -> None:
-        pixels = np.ascontiguousarray(picture)  # the image borrows this memory
-        height, width = pixels.shape[:2]
-        self.drawImage(rect, QImage(pixels.data, width, height, 3 * width, QImage.Format.Format_RGB888))
+        self.drawImage(rect, image_of(picture))
 
     def dim_around_square(self, rect: QRectF, kept: QRectF) -> None:
         """The model sees the centred square of what is kept."""
@@ -89,6 +87,12 @@ class Painted(QWidget):
 
     def draw(self, canvas: Canvas) -> None:
         raise NotImplementedError
+
+
+def image_of(picture: Picture) -> QImage:
+    """It borrows the pixels, and keeps them alive."""
+    height, width = picture.shape[:2]
+    return QImage(np.ascontiguousarray(picture).data, width, height, 3 * width, QImage.Format.Format_RGB888)
 
 
 def fitted(picture: Picture, area: QRectF) -> QRectF:

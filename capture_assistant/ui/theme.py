@@ -70,7 +70,7 @@ class Theme:
             ((role.Base, role.ToolTipBase), colours.control),
             ((role.Text, role.WindowText, role.ButtonText, role.ToolTipText), colours.text),
             ((role.PlaceholderText,), colours.muted),
-            ((role.Highlight,), colours.accent.fill),
+            ((role.Highlight, role.Link), colours.accent.fill),
             ((role.HighlightedText,), colours.accent.ink),
         ):
             for each in roles:

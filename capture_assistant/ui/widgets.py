@@ -41,12 +41,12 @@ def without_mnemonics(text: str) -> str:
 
 
 def tell(parent: QWidget, title: str, text: str) -> None:
-    _message_box(parent, title, text).open()
+    message_box(parent, title, text).open()
 
 
 def ask(parent: QWidget, title: str, text: str, yes: str, on_answer: Callable[[bool], None]) -> QMessageBox:
     """Cancel is the default, so a pedal cannot say yes."""
-    box = _message_box(parent, title, text)
+    box = message_box(parent, title, text)
     agree = box.addButton(yes, QMessageBox.ButtonRole.AcceptRole)
     box.setDefaultButton(box.addButton(QMessageBox.StandardButton.Cancel))
     box.finished.connect(lambda: on_answer(box.clickedButton() is agree))
@@ -54,7 +54,7 @@ def ask(parent: QWidget, title: str, text: str, yes: str, on_answer: Callable[[b
     return box
 
 
-def _message_box(parent: QWidget, title: str, text: str) -> QMessageBox:
+def message_box(parent: QWidget | None, title: str, text: str) -> QMessageBox:
     box = QMessageBox(QMessageBox.Icon.NoIcon, f"{title} – {APP_NAME}", text, parent=parent)
     box.setTextFormat(Qt.TextFormat.PlainText)
     box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)

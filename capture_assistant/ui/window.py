@@ -12,18 +12,22 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication, QResizeEvent
 from PySide6.QtWidgets import QApplication, QMainWindow, QMessageBox, QStackedWidget, QTabBar
 
+from capture_assistant import doctor
 from capture_assistant.config import APP_NAME, Preferences, ThemeName
+from capture_assistant.devices import sources
 from capture_assistant.errors import CaptureAssistantError
 from capture_assistant.lab.chores import Chores
 from capture_assistant.lab.lab import Lab
 from capture_assistant.lab.presets import Preset
 from capture_assistant.lab.tour import Tour, create_desk_project
+from capture_assistant.machine import machine_settings
 from capture_assistant.station import opening, wording
 from capture_assistant.station.station import Station
 from capture_assistant.ui.capture.page import CapturePage
+from capture_assistant.ui.help.self_test import SelfTestDialog
 from capture_assistant.ui.keyboard import Keyboard
 from capture_assistant.ui.library.page import LibraryPage
-from capture_assistant.ui.menus import PAGES, Menus
+from capture_assistant.ui.menus import PAGES, Menus, pages_on_show
 from capture_assistant.ui.records.menu import RecordsMenu
 from capture_assistant.ui.setup.page import SetupPage
 from capture_assistant.ui.theme import DARK, LIGHT, Theme, scale_for
@@ -54,12 +58,12 @@ class Window(QMainWindow):
         self.pages.setObjectName("pages")
         self.pages.setAccessibleName("Pages")
         self.pages.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        for name in PAGES:
-            self.pages.addTab(name)
+        for name in pages_on_show():
+            self.pages.addTab(PAGES[name][0])
         self.pages.currentChanged.connect(self._show_page)
         self.menus = Menus(self.menuBar(), self)
         self.records = RecordsMenu(self.menus.records, self, self)
-        self.setAcceptDrops(True)
+        self.setAcceptDrops(not machine_settings().operator_mode)
         self.setMinimumSize(960, 540)
         self.resize(1366, 700)
         self._show_station(station)
@@ -103,6 +107,11 @@ class Window(QMainWindow):
         from capture_assistant.ui.site_dialog import SiteDialog  # it brings pyqtgraph, which is slow to load
 
         SiteDialog(self, self.station, self._theme or Theme()).open()
+
+    def show_doctor(self) -> None:
+        source, frame = sources.identity_of(self.station.camera_in_use), self.station.signal().frame
+        findings = doctor.examine(self.station.folder, {source: frame} if source and frame else {})
+        SelfTestDialog(self, findings, self._theme or Theme()).open()
 
     def release(self) -> None:
         """Ends the project's threads and processes."""

@@ -1,4 +1,3 @@
-import sys
 from dataclasses import replace
 
 import numpy as np
@@ -121,8 +120,8 @@ def test_odd_first_shots_alone_may_be_the_cameras_fault():
     assert not failures_in(history(300, lambda setting, _: setting["lighting"] != "top"))
 
 
-def test_a_clinics_build_leaves_it_off_until_asked(site_project, advisor, monkeypatch):
-    monkeypatch.setattr(sys, "frozen", True, raising=False)
+def test_operator_mode_leaves_it_off_until_asked(site_project, advisor, tmp_path):
+    (tmp_path / "settings.toml").write_text("operator_mode = true")
     flow = Workflow(site_project)
     flow.use(advisor)
     assert not flow.site.status.is_on

@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from capture_assistant.config import edition
 from capture_assistant.errors import TrainingError
 from capture_assistant.jobs.launcher import can_train
 from capture_assistant.model.engine import EngineChoice
@@ -34,5 +35,7 @@ def require_writable_folder(folder: Path, what: str) -> None:
 
 
 def require_train_extra() -> None:
+    if not can_train() and edition():
+        raise TrainingError("This is the station edition, which does not train; install the full edition.")
     if not can_train():
         raise TrainingError("The training libraries are missing; install Capture Assistant with its 'train' extra.")

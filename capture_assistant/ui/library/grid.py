@@ -16,11 +16,12 @@ from PySide6.QtCore import (
     QStringListModel,
     Qt,
 )
-from PySide6.QtGui import QColor, QImage, QKeyEvent, QPainter
+from PySide6.QtGui import QColor, QKeyEvent, QPainter
 from PySide6.QtWidgets import QAbstractItemView, QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from capture_assistant.lab.thumbnails import MISSING, Thumbnails
 from capture_assistant.ui.keyboard import name_of
+from capture_assistant.ui.painting import image_of
 from capture_assistant.ui.theme import Theme
 
 Index = QModelIndex | QPersistentModelIndex
@@ -111,9 +112,8 @@ class _Painter(QStyledItemDelegate):
             painter.setPen(QColor(colours.muted))
             painter.drawText(square, Qt.AlignmentFlag.AlignCenter, "" if picture is None else "No file")
         else:
-            side = len(picture)
             painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-            painter.drawImage(square, QImage(picture.data, side, side, 3 * side, QImage.Format.Format_RGB888))
+            painter.drawImage(square, image_of(picture))
         for number, line in enumerate(tile.lines):
             painter.setFont(grid.theme.font(13, bold=not number))
             painter.setPen(QColor(colours.accent.ink if selected else colours.muted if number > 1 else colours.text))

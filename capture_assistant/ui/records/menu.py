@@ -14,6 +14,7 @@ from capture_assistant.lab.chores import Chores
 from capture_assistant.lab.clerk import Clerk, require_sound, saved
 from capture_assistant.lab.lab import Lab
 from capture_assistant.lab.mapping import ColumnMapping
+from capture_assistant.machine import machine_settings
 from capture_assistant.project import backups, bundles, parcels
 from capture_assistant.project.columns import Roles
 from capture_assistant.project.project import is_project
@@ -29,6 +30,8 @@ from capture_assistant.ui.records.dialogs import (
     SummaryDialog,
 )
 from capture_assistant.ui.widgets import add_action, tell
+
+Entries = dict[str, Callable[[], None]]
 
 _TABLES = "*.csv *.tsv *.txt *.xlsx *.xlsm"
 _SOURCES = ("pathology", "laboratory", "expert review")
@@ -52,39 +55,46 @@ class RecordsMenu:
         self._window, self._host = window, host
         self._asked: ColumnMapping | None = None
         self._skipped: tuple[str, ...] = ()
-        groups: list[dict[str, Callable[[], None]]] = [
+        for entries in [*([] if machine_settings().operator_mode else self._for_researchers()), *self._for_everyone()]:
+            for text, command in entries.items():
+                add_action(menu, text, command)
+            menu.addSeparator()
+
+    def _for_researchers(self) -> list[Entries]:
+        """What brings records in, or takes them away."""
+        return [
             {
                 "&Import a folder…": lambda: self._import(self._folder("Import a folder of captures")),
                 "Import a &table or ZIP file…": lambda: self._import(self._file("Import", f"{_TABLES} *.zip")),
                 "Add later &labels…": self._add_labels,
-                "&Export…": self._export,
+                "&Merge stations’ parcels…": self._merge,
             },
             {
-                "&Send what is new…": self._send,
-                "&Merge stations’ parcels…": self._merge,
                 "Sa&ve a site bundle…": partial(self._save, "Site bundle", bundles.SUFFIX, Clerk.save_bundle),
                 "&Apply a site bundle…": self._apply_bundle,
+                "&Outbox for finished cases…": self._choose_outbox,
+                "&Restore a backup…": self._restore,
+                "Erase a subject…": lambda: EraseDialog(self._window, self._erase).open(),
             },
+        ]
+
+    def _for_everyone(self) -> list[Entries]:
+        return [
             {
+                "&Send what is new…": self._send,
+                "&Export…": self._export,
                 "&Cases as CSV…": partial(self._save_table, "Cases", Clerk.cases),
                 "This case as &PDF…": self._case_pdf,
                 "The mo&del as PDF…": partial(self._save, "Model", ".pdf", Clerk.model_pdf),
                 "&Judge a folder into CSV…": self._judge,
                 "Site s&ummary…": self._summarise,
-                "&Outbox for finished cases…": self._choose_outbox,
             },
             {
                 "&Back up…": self._back_up,
-                "&Restore a backup…": self._restore,
                 "Chec&k the files": self._check,
                 "Lo&g as CSV…": partial(self._save_table, "Log", Clerk.log),
-                "Erase a subject…": lambda: EraseDialog(window, self._erase).open(),
             },
         ]
-        for group in groups:
-            for text, command in group.items():
-                add_action(menu, text, command)
-            menu.addSeparator()
 
     def refresh(self) -> None:
         """An import may have a mapping to check, or have left files out."""

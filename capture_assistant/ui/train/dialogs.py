@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from PySide6.QtCore import QSize, Qt
-from PySide6.QtGui import QIcon, QImage, QPixmap
+from PySide6.QtGui import QIcon, QPixmap
 from PySide6.QtWidgets import (
     QDialogButtonBox,
     QListWidget,
@@ -14,6 +14,7 @@ from PySide6.QtWidgets import (
 from capture_assistant.lab.state import Gallery
 from capture_assistant.lab.survey import Source, Survey
 from capture_assistant.ui.dialog import Dialog
+from capture_assistant.ui.painting import image_of
 from capture_assistant.ui.widgets import button
 
 
@@ -52,7 +53,7 @@ class GalleryDialog(Dialog):
         self.list.setMovement(QListWidget.Movement.Static)
         self.list.setIconSize(QSize(side, side))
         for picture, caption in gallery.pictures:
-            image = QImage(picture.data, len(picture), len(picture), 3 * len(picture), QImage.Format.Format_RGB888)
+            image = image_of(picture)
             self.list.addItem(QListWidgetItem(QIcon(QPixmap.fromImage(image).scaled(side, side)), caption))
         super().__init__(parent, "Captures", f"{gallery.title}.", self.list, asks=False)
         self.resize(parent.size() * 0.8)

@@ -26,7 +26,10 @@ from capture_assistant.ui.train.option_dialogs import AdvancedDialog, LabelLimit
 from capture_assistant.ui.widgets import button, label, row
 
 _MISSING = "Training needs libraries that are not installed yet. They are a download of several gigabytes."
-_STATION_ONLY = "This edition only captures. Train on another computer, and load the model from the File menu."
+_STATION_ONLY = (
+    "This edition does not train. To get a model, give your captures to a computer with the full edition: "
+    "Records > Send what is new. Bring its model back with Records > Apply a site bundle, or File > Load model."
+)
 
 
 class NewRun(QFrame):

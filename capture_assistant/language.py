@@ -1,0 +1,54 @@
+"""The words of the window, in the user's language if there is a catalogue for it. docs/contributing.md says how."""
+
+from __future__ import annotations
+
+import ctypes
+import gettext
+import locale
+import sys
+from contextlib import suppress
+from functools import cache
+
+from capture_assistant.config import ASSETS, data_folder
+from capture_assistant.errors import CaptureAssistantError
+from capture_assistant.machine import machine_settings, settings_file
+
+DOMAIN = "capture-assistant"
+
+
+def tr(text: str, /, **values: object) -> str:
+    """The values fill the text's braces. A translation whose braces are wrong is passed over."""
+    translated = _catalogue().gettext(text)
+    if not values:
+        return translated
+    with suppress(KeyError, IndexError, ValueError, AttributeError):
+        return translated.format(**values)
+    return text.format(**values)
+
+
+def noun_for(number: int, noun: str) -> str:
+    return _catalogue().ngettext(noun, f"{noun}s", number)
+
+
+def language() -> str | None:
+    """None while the window speaks English."""
+    return _catalogue().info().get("language")
+
+
+@cache
+def _catalogue() -> gettext.NullTranslations:
+    """Chosen once, because modules keep their words in constants. A translator's own counts first."""
+    chosen = None
+    with suppress(CaptureAssistantError):  # the window says what is wrong with the file
+        chosen = machine_settings().language
+    for folder in (data_folder(), settings_file().parent, ASSETS):
+        with suppress(OSError, ValueError):
+            return gettext.translation(DOMAIN, folder / "languages", [chosen] if chosen else _windows_language())
+    return gettext.NullTranslations()
+
+
+def _windows_language() -> list[str] | None:
+    """Elsewhere, gettext reads it from the environment."""
+    if sys.platform != "win32":
+        return None
+    return [locale.windows_locale.get(ctypes.windll.kernel32.GetUserDefaultUILanguage(), "en")]

@@ -1,0 +1,68 @@
+"""Settings for every user of a computer, from a file that IT deploys."""
+
+from __future__ import annotations
+
+import codecs
+import os
+import sys
+import tomllib
+from functools import cache
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator
+
+from capture_assistant.config import APP_NAME
+from capture_assistant.errors import CaptureAssistantError, cause
+
+_QUOTES = "write a Windows path in single quotes"
+
+
+class MachineSettings(BaseModel):
+    """A key that is misspelled is an error, or a station would silently open with everything on show."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    project: Path | None = None
+    model: Path | None = None
+    camera: str | None = None
+    full_screen: bool = False
+    operator_mode: bool = False
+    language: str | None = None
+
+    @field_validator("project", "model")
+    @classmethod
+    def _anchored(cls, path: Path, info: ValidationInfo) -> Path:
+        if any(letter < " " for letter in str(path)):  # TOML has read the \n of C:\new as a line break
+            raise ValueError(_QUOTES)
+        return Path(info.context or "", Path(os.path.expandvars(path)).expanduser())
+
+
+def settings_file() -> Path:
+    if chosen := os.environ.get("CAPTURE_ASSISTANT_SETTINGS"):
+        return Path(chosen).absolute()
+    folders = {
+        "win32": Path(os.environ.get("PROGRAMDATA", "C:/ProgramData"), APP_NAME),
+        "darwin": Path("/Library/Application Support", APP_NAME),
+    }
+    return folders.get(sys.platform, Path("/etc/capture-assistant")) / "settings.toml"
+
+
+def machine_settings() -> MachineSettings:
+    """As they were when the app started."""
+    return _read(settings_file())
+
+
+@cache
+def _read(path: Path) -> MachineSettings:
+    try:
+        data = path.read_bytes()
+        is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # as PowerShell writes
+        fields = tomllib.loads(data.decode("utf-16" if is_wide else "utf-8-sig"))
+        return MachineSettings.model_validate(fields, context=path.parent)
+    except FileNotFoundError:
+        return MachineSettings()
+    except tomllib.TOMLDecodeError as error:
+        hint = f"; {_QUOTES}" * (b"\\" in data)
+        raise CaptureAssistantError(f"The settings in {path} cannot be read: {cause(error)}{hint}.") from error
+    except (OSError, UnicodeError, ValidationError) as error:
+        raise CaptureAssistantError(f"The settings in {path} cannot be read: {cause(error)}.") from error

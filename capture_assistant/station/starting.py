@@ -1,0 +1,93 @@
+"""Which project the window starts on: the one that was named, the computer's, the last one, or the demo."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from capture_assistant.advice.advisor import rule_of
+from capture_assistant.config import data_folder
+from capture_assistant.errors import CaptureAssistantError, ModelError, ProjectError
+from capture_assistant.machine import machine_settings
+from capture_assistant.model.engine import EngineChoice
+from capture_assistant.model.file import Model, read_model
+from capture_assistant.project.locks import Busy
+from capture_assistant.project.project import Project, is_project
+from capture_assistant.station import opening
+from capture_assistant.station.station import Station
+
+
+def start(
+    target: Path | None, camera: str | None = None, model_file: Path | None = None, engine: EngineChoice = "auto"
+) -> Station:
+    """The target is a project's folder, or a model file. What is given here counts before the computer's settings."""
+    if target and target.is_file():
+        return _with_model(target, camera, engine)
+    if target or model_file or not (machine_settings().project or machine_settings().model):
+        usual = machine_settings().project or opening.default_folder()
+        return opening.open_station(target or usual, camera or _camera_for(target or usual), model_file, engine)
+    return _as_deployed(camera, engine)
+
+
+def from_desktop(target: Path | None) -> Station:
+    """A last project that no longer opens must not lock its user out of the window, from which it can be restored."""
+    try:
+        return start(target)
+    except ProjectError as error:
+        if target or machine_settings().project or isinstance(error, Busy):
+            raise
+        station = opening.open_station(opening.demo_folder())
+        station.notify(f"{error} This is the demo.")
+        return station
+
+
+def _as_deployed(camera: str | None, engine: EngineChoice) -> Station:
+    """If the model's file is away, as on a network drive, the project goes on with the model that it has."""
+    settings, problem = machine_settings(), None
+    try:
+        model = read_model(settings.model) if settings.model else None
+    except ModelError as error:
+        model, problem = None, error
+    folder = settings.project or (_home_of(model) if model else opening.default_folder())
+    if not is_project(folder) and folder == settings.project:
+        if not opening.can_be_created(folder):
+            raise ProjectError(f"This computer's project {folder} is not there; is its drive connected?")
+        if problem:
+            raise problem
+        if not model:
+            opening.create_project(folder)
+    station = opening.open_station(folder, camera or _camera_for(folder), settings.model if model else None, engine)
+    if problem:
+        station.notify(str(problem))
+    return station
+
+
+def _with_model(file: Path, camera: str | None, engine: EngineChoice) -> Station:
+    if machine_settings().operator_mode:
+        raise CaptureAssistantError("This computer is in operator mode, so only IT can change its model.")
+    folder = _home_of(read_model(file))
+    if not is_project(folder):
+        return opening.open_station(folder, camera or _camera_for(folder), file, engine)
+    station = opening.open_station(folder, camera or _camera_for(folder), engine=engine)
+    station.load_model(file)  # it asks first if the model looks worse
+    return station
+
+
+def _home_of(model: Model) -> Path:
+    """The project in use if the model fits it, and else one of the model's own."""
+    usual = machine_settings().project or opening.last_project()
+    return usual if usual and _fits(model, usual) else data_folder() / f"Model {model.id[:6]}"
+
+
+def _fits(model: Model, folder: Path) -> bool:
+    try:
+        with Project(folder) as project:
+            project.catalogue.require_media(model.manifest.media)
+            rule_of(model, project.catalogue.rig())
+    except CaptureAssistantError:
+        return opening.can_be_created(folder)
+    return True
+
+
+def _camera_for(folder: Path) -> str | None:
+    settings = machine_settings()
+    return settings.camera if folder == settings.project else None

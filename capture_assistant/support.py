@@ -1,0 +1,26 @@
+"""A support bundle: what a maintainer needs to know of a computer, with no capture, name or path in it."""
+
+from __future__ import annotations
+
+import io
+import json
+import zipfile
+from collections.abc import Iterable
+from importlib import metadata
+from pathlib import Path
+
+from capture_assistant import logs
+from capture_assistant.doctor import Finding
+from capture_assistant.reports.tables import save
+
+
+def save_bundle(findings: Iterable[Finding], path: Path) -> None:
+    results = [{"check": each.check, "status": each.status, "result": each.result} for each in findings]
+    packages = sorted(f"{each.name} {each.version}\n" for each in metadata.distributions())
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("doctor.json", json.dumps(results, indent=1, ensure_ascii=False))
+        archive.writestr("packages.txt", "".join(packages))
+        for log in sorted(logs.log_folder().glob("*.log*")):
+            archive.writestr(f"logs/{log.name}", logs.shareable(log.read_text("utf-8", "replace")))
+    save(buffer.getvalue(), path)

@@ -1,0 +1,80 @@
+import re
+import shutil
+import subprocess
+import zipfile
+
+import pytest
+from PySide6.QtCore import QTimer, QUrl
+from PySide6.QtWidgets import QApplication, QFileDialog, QMessageBox
+
+from capture_assistant import logs
+from capture_assistant.config import MANUAL
+from capture_assistant.station import opening
+from capture_assistant.ui.help import manual
+from capture_assistant.ui.help.faults import FaultWatcher
+from tests.helpers import ROOT, live, query, settle
+
+
+def test_every_link_in_the_manual_leads_somewhere_and_every_page_is_listed():
+    for page in (*MANUAL.glob("*.md"), ROOT / "README.md"):
+        for name, anchor in re.findall(r"]\(([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+            target = page.parent / name if name else page
+            assert target.exists(), (page.name, name)
+            if anchor:
+                headings = re.findall(r"^#+ (.+)", target.read_text("utf-8"), re.MULTILINE)
+                assert anchor in map(manual.anchor_of, headings), (page.name, name, anchor)
+    listed = (MANUAL / manual.CONTENTS).read_text("utf-8")
+    assert [page.name for page in MANUAL.glob("*.md") if f"({page.name})" not in listed] == [manual.CONTENTS]
+
+
+def test_help_opens_the_manual_and_follows_its_links(open_window):
+    dialog = manual.ManualDialog(open_window(opening.demo_folder()))
+    dialog.show()
+    assert "not a certified medical device" in dialog.browser.toPlainText()
+    dialog.browser.anchorClicked.emit(QUrl("formats.md#outbox"))
+    assert dialog.browser.toPlainText().startswith("Formats")
+    assert dialog.browser.verticalScrollBar().value() > 1000
+
+
+@pytest.mark.skipif(not shutil.which("pdftotext"), reason="needs poppler-utils")
+def test_the_operators_page_prints_on_one_sheet(qapp, tmp_path):
+    manual.print_page("operator.md", str(tmp_path / "page.pdf"))
+    text = subprocess.run(["pdftotext", tmp_path / "page.pdf", "-"], capture_output=True, text=True).stdout
+    assert (text.count("\f"), "medical device" in text) == (1, True)
+
+
+def test_an_unexpected_error_is_shown_once_and_the_case_goes_on(open_window, qtbot, tmp_path, monkeypatch):
+    window = open_window(opening.demo_folder())
+    live(window.station)
+    window.station.capture()
+    before = settle(qtbot, window)
+    with logs.logged() as faults:
+        FaultWatcher(window, faults, window.show_doctor)
+        timer = QTimer(window, interval=10)
+        timer.timeout.connect(lambda: 1 / 0)
+        timer.start()
+        qtbot.waitUntil(lambda: bool(window.findChildren(QMessageBox)))
+        qtbot.wait(300)
+        timer.stop()
+    (box,) = window.findChildren(QMessageBox)
+    assert "division by zero" in box.text()
+    next(each for each in box.buttons() if each.text() == "Self-test…").click()
+
+    dialog = QApplication.activeModalWidget()
+    qtbot.waitUntil(dialog.save.isEnabled, timeout=60_000)
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "support.zip"), ""))
+    dialog.save.click()
+    with zipfile.ZipFile(tmp_path / "support.zip") as bundle:
+        assert b"raised ZeroDivisionError" in bundle.read("logs/app.log")
+    window.station.capture()
+    assert settle(qtbot, window).shots[0] is before.shots[0]
+    assert len(query(opening.demo_folder(), "SELECT DISTINCT case_id FROM captures")) == 1
+
+
+def test_operator_mode_hides_train_setup_and_all_that_changes_the_project(open_window, tmp_path):
+    (tmp_path / "settings.toml").write_text("operator_mode = true")
+    window = open_window(opening.demo_folder())
+    entries = " ".join(each.text() for menu in window.menuBar().actions() for each in menu.menu().actions())
+    assert [window.pages.tabText(index) for index in range(window.pages.count())] == ["Capture", "Library"]
+    assert not re.findall("Train|Setup|Erase|Import|Load model|project…|bench", entries.replace("&", ""))
+    assert ("Send what is new" in entries, window.acceptDrops()) == (True, False)
