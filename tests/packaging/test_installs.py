@@ -1,24 +1,18 @@
-"""The product as users get it: from a clone, a wheel, a git URL and a frozen build, away from this checkout."""
+"""The product as users get it: from a clone, a wheel, a git URL and a .deb, away from this checkout."""
 
 import json
 import os
 import shutil
-import signal
 import subprocess
 import sys
-from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
-from tests.helpers import ROOT, assert_one_sentence, query, read_rows, wait_until
+from tests.helpers import ROOT, assert_one_sentence, read_rows
+from tests.packaging.commands import built, call
 
 pytestmark = [pytest.mark.installer, pytest.mark.skipif(sys.platform != "linux", reason="drives the window with Xvfb")]
-
-
-def call(*command, cwd=None, env=None):
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, cwd=cwd, env=env)
-    assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
-    return done.stdout
 
 
 def environment_with(folder, *requirements):
@@ -53,30 +47,6 @@ def station(scratch, repository):
     return environment_with(scratch / "station", next(scratch.glob("wheels/*.whl")))
 
 
-@pytest.fixture
-def takes_a_demo_shot(tmp_path, virtual_screen):
-    """Starts a command on a virtual screen, and presses Space until the demo has stored a verdict."""
-    env = virtual_screen
-
-    def check(*command, demo="Demo"):
-        app = subprocess.Popen(command, cwd=tmp_path, env=env, start_new_session=True)
-
-        def has_verdict():
-            assert app.poll() is None, "the app ended"
-            keys = "search --onlyvisible --name Capture.Assistant windowfocus sleep 0.3 key space sleep 2"
-            pressed = subprocess.run(["xdotool", *keys.split()], env=env, capture_output=True).returncode == 0
-            return pressed and query(tmp_path / "home" / demo, "SELECT * FROM verdicts")
-
-        try:
-            return wait_until(has_verdict, seconds=600)
-        finally:
-            with suppress(ProcessLookupError):
-                os.killpg(app.pid, signal.SIGTERM)
-            app.wait(30)
-
-    return check
-
-
 def test_a_fresh_clone_reaches_the_demo_without_torch(scratch, repository, takes_a_demo_shot):
     call("git", "clone", repository, scratch / "clone")
     assert takes_a_demo_shot(os.path.realpath(sys.executable), scratch / "clone/run.py")
@@ -93,13 +63,21 @@ def test_without_the_extra_there_is_no_torch_and_it_still_advises(station, bench
     assert takes_a_demo_shot(station / "capture-assistant")
 
 
-def test_a_frozen_build_without_torch_starts_the_demo(station, scratch, repository, takes_a_demo_shot):
-    call(station / "pip", "install", "pyinstaller")
-    call(station / "pyinstaller", repository / "packaging/station.spec", cwd=scratch)
-    assert not list(scratch.glob("dist/**/libtorch*"))
-    program = scratch / "dist/capture-assistant/capture-assistant"
-    assert takes_a_demo_shot(program)
-    assert takes_a_demo_shot(program, "--sound-demo", "--microphone", "virtual", demo="Sound demo")
+def test_the_stations_deb_builds_and_starts(scratch, takes_a_demo_shot):
+    """Unpacked and not installed, so that it needs no root."""
+    package = built("deb", "station", scratch / "dist")
+    call("sha256sum", "--check", f"{package}.sha256", cwd=package.parent)
+    call("dpkg-deb", "--extract", package, scratch / "deb")
+    names = {each["name"] for each in json.loads(Path(f"{package}.cdx.json").read_bytes())["components"]}
+    assert {"python", "pyside6-essentials", "onnxruntime"} <= names
+    assert not names & {"torch", "pytorch", "pillow-heif", "readline"}
+    assert "LESSER GENERAL PUBLIC" in next(scratch.glob("deb/usr/share/doc/*/third-party-licences.txt")).read_text()
+    python = (scratch / "deb/opt/capture-assistant/bin/python3.11", "-I", "-m")
+    assert takes_a_demo_shot(*python, "capture_assistant.desktop")
+    assert takes_a_demo_shot(*python, "capture_assistant", "--sound-demo", "--microphone", "virtual", demo="Sound demo")
+    assert_one_sentence(
+        subprocess.run([*python, "trainer", "train", "x"], capture_output=True, text=True), "full edition"
+    )
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])

@@ -1,0 +1,78 @@
+"""Taking out what the app never uses. Qt goes by an allow-list, since its wheels hold modules that are GPL only."""
+
+from __future__ import annotations
+
+import re
+import shutil
+
+from target import PYTHON, Target, files_in, remove
+
+_BINDINGS = "Core|Gui|Widgets|Svg|Network|Multimedia|TextToSpeech|OpenGL|OpenGLWidgets"
+# All are under the LGPL. The last seven only because a plugin links them.
+_LIBRARIES = (
+    f"{_BINDINGS}|DBus|XcbQpa|WaylandClient|FFmpegStub-[\\w-]+"
+    "|Concurrent|Quick|Qml|QmlMeta|QmlModels|QmlWorkerScript|QmlFeatures"
+)
+_PLUGINS = (
+    "q(xcb|wayland|offscreen|windows|svg|svgicon|xdgdesktopportal|texttospeech_(speechd|sapi|winrt))"
+    "|(ffmpeg|windows)mediaplugin|(compose|ibus)platforminputcontextplugin|xdg-shell|adwaita|bradient"
+)
+QT_FILES = re.compile(
+    "|".join(
+        [
+            r"(__init__|_config|_git_pyside_version)\.py|support/[\w/]+\.py",
+            rf"Qt({_BINDINGS})\.(abi3\.so|(abi3\.)?pyd)|(lib)?pyside6\.abi3\.(so[\d.]+|dll)",
+            rf"(Qt/lib/lib)?Qt6({_LIBRARIES})\.(so\.\d|dll)",
+            r"(Qt/lib/lib)?(av(codec|format|util)|sw(resample|scale)|icu(data|i18n|uc))(\.so\.\d+|-\d+\.dll)",
+            r"(concrt|msvcp|vcruntime)140\w*\.dll",
+            rf"(Qt/)?plugins/[\w-]+/(lib)?({_PLUGINS})\.(so|dll)",
+            r"(Qt/)?translations/qtbase_\w+\.qm",
+        ]
+    )
+)
+_OF_PYTHON = ("test", "idlelib", "tkinter", "turtle*", "ensurepip", "lib2to3", "curses", "config-3*", "pydoc_data")
+_EXTENSIONS = ("readline", "_crypt", "nis", "_tkinter", "_curses", "_test", "xx", "_ctypes_test")
+_OF_PACKAGES = (
+    *("**/*.pyi", "**/*.lib", "**/*.pdb", "**/*.a", "cv2/data/*.xml", "pydicom/data/*_files", "pyqtgraph/examples"),
+    *(
+        "numpy/**/tests",
+        "scipy/**/tests",
+        "sklearn/**/tests",
+        "sympy/**/tests",
+        "networkx/**/tests",
+        "matplotlib/tests",
+    ),
+    *("onnx/backend/test", "onnxruntime/transformers", "onnxruntime/capi/libonnxruntime.so*", "torch/include"),
+    *("pyqtgraph/icons/peegee", "torch/test", "torch/share"),
+)
+
+
+def prune(target: Target) -> None:
+    qt = target.packages / "PySide6"
+    for path in files_in(qt):
+        if not QT_FILES.fullmatch(path.relative_to(qt).as_posix()):
+            path.unlink()
+    remove(target.packages, *_OF_PACKAGES)
+    remove(target.library, *_OF_PYTHON, *(f"lib-dynload/{name}*" for name in _EXTENSIONS))
+    remove(target.runtime, "conda-meta", "include", "libs", "Scripts", "Tools", "etc", "man", "share", "*.pdb")
+    (_prune_linux if target.kind == "deb" else _prune_windows)(target)
+    for path in sorted(target.runtime.rglob("*"), reverse=True):
+        if path.is_symlink() and not path.exists():
+            path.unlink()
+        elif path.is_dir() and not path.is_symlink() and not any(path.iterdir()):
+            path.rmdir()
+
+
+def _prune_linux(target: Target) -> None:
+    programs = {f"python{PYTHON}", "torch_shm_manager"}
+    remove(target.runtime, *(f"bin/{each.name}" for each in target.runtime.glob("bin/*") if each.name not in programs))
+    remove(
+        target.runtime, "lib/*.a", "lib/pkgconfig", "lib/cmake", "lib/lib*san.so*", "*compiler_compat", "*-linux-gnu"
+    )
+
+
+def _prune_windows(target: Target) -> None:
+    """Beside python.exe, Windows finds the libraries without a change to the search path."""
+    for library in target.runtime.glob("Library/bin/*.dll"):
+        shutil.copyfile(library, target.runtime / library.name)
+    remove(target.runtime, "Library", "DLLs/*.pdb", *(f"DLLs/{name}*" for name in _EXTENSIONS))

@@ -1,0 +1,90 @@
+"""setup.exe under wine, which has neither Qt's real Windows platform nor capture devices."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from capture_assistant.config import DEMO_MODEL
+from tests.helpers import query, read_rows, snapshot, wait_until
+from tests.packaging.commands import built, call
+
+pytestmark = [pytest.mark.release, pytest.mark.skipif(sys.platform != "linux", reason="uses wine")]
+
+ENVIRONMENT = r"HKLM\System\CurrentControlSet\Control\Session Manager\Environment"
+
+
+def stand_in_for_icu(qt_core, out):
+    """Qt imports Windows' own icuuc.dll, which wine 8 lacks. The app calls none of it, so each function returns 0."""
+    names = sorted(set(re.findall(rb"(?:ucnv|UCNV)_\w+", qt_core.read_bytes())))
+    code = "".join(f".globl {name}\n{name}:\n" for name in map(bytes.decode, names))
+    out.with_suffix(".s").write_text(f"{code}xor %eax, %eax\nret\n")
+    call("x86_64-w64-mingw32-as", out.with_suffix(".s"), "-o", out.with_suffix(".o"))
+    call("x86_64-w64-mingw32-ld", "--shared", "--entry=0", "--export-all-symbols", out.with_suffix(".o"), "-o", out)
+
+
+@pytest.fixture
+def env(tmp_path):
+    env = {key: value for key, value in os.environ.items() if key not in ("DISPLAY", "CAPTURE_ASSISTANT_SETTINGS")} | {
+        "WINEPREFIX": str(tmp_path / "wine"),
+        "WINEDEBUG": "-all",
+        "WINEDLLOVERRIDES": "mscoree,mshtml,winedbg.exe=;ucrtbase=n,b",
+        "WINEQT_QPA_PLATFORM": "offscreen",
+        "WINEQT_QPA_FONTDIR": "Z:/usr/share/fonts/truetype/dejavu",
+        "KMP_AFFINITY": "disabled",
+        "CAPTURE_ASSISTANT_HOME": "C:/Daten/Zoë",
+    }
+    call("wine", "wineboot", "--init", env=env)
+    call("wine", "winecfg", "-v", "win10", env=env)
+    yield env
+    subprocess.run(["wineserver", "--kill"], env=env)
+    shutil.rmtree(tmp_path, ignore_errors=True)
+
+
+@pytest.mark.parametrize("edition", ["station", "full"])
+def test_from_silent_install_to_removal(edition, env, bench_folder, advisor, tmp_path):
+    def wine(*command):
+        return call("wine", *command, env=env, cwd=tmp_path)
+
+    setup, drive = built("windows", edition, tmp_path / "dist"), tmp_path / "wine/drive_c"
+    folder, data = drive / "Program Files/Capture Assistant", drive / "Daten/Zoë"
+    shortcut = drive / "ProgramData/Microsoft/Windows/Start Menu/Programs/Capture Assistant.lnk"
+    path_before = wine("reg", "query", ENVIRONMENT, "/v", "Path")
+    wine(setup, "/S")
+    assert shortcut.is_file()
+    assert all((folder / "runtime" / name).is_file() for name in ("vcruntime140.dll", "msvcp140.dll"))
+    assert r"Capture Assistant\bin" in wine("reg", "query", ENVIRONMENT, "/v", "Path")
+    stand_in_for_icu(next(folder.rglob("Qt6Core.dll")), drive / "windows/system32/icuuc.dll")
+
+    app, picture = folder / "bin/capture-assistant.exe", bench_folder / read_rows(bench_folder)[0]["file_name"]
+    assert json.loads(wine(app, "doctor", "--json"))["ok"]
+    verdict = json.loads(wine(app, "advise", f"Z:{DEMO_MODEL}", f"Z:{picture}", "--json"))
+    assert verdict["probabilities"] == pytest.approx(advisor.new_case().add(picture, {}).probabilities, abs=0.01)
+    wine(app, "bench", "tablets", "--specimens", "16", "--captures", "3")
+    wine(app, "import", "study", "tablets")
+    if edition == "full":
+        wine(folder / "bin/capture-trainer.exe", "train", "study", "--out", "new.model")
+        assert json.loads(wine(app, "advise", "new.model", f"Z:{picture}", "--json"))["label"]
+
+    window = ["wine", folder / "runtime/pythonw.exe", "-I", "-m", "capture_assistant.desktop"]
+    with subprocess.Popen(window, env=env) as running:
+        try:
+            wait_until(lambda: (data / "preferences.json").exists(), 120)
+            assert query(data / "Demo", "SELECT * FROM activations")
+            assert subprocess.run(["wine", setup, "/S"], env=env).returncode == 2  # not while it runs
+            assert running.poll() is None
+        finally:
+            call("wineserver", "--kill", env=env)
+    assert " ERROR " not in (data / "logs/app.log").read_text()
+
+    before = snapshot(data)
+    wine(setup, "/S")
+    assert wine(app, "--version")
+    wine(folder / "uninstall.exe", "/S")
+    call("wineserver", "--wait", env=env)
+    assert (folder.exists(), shortcut.exists(), snapshot(data)) == (False, False, before)
+    assert wine("reg", "query", ENVIRONMENT, "/v", "Path") == path_before
