@@ -21,6 +21,7 @@ from capture_assistant.config import APP_NAME, DEMO_MODEL, Preferences, cores, d
 from capture_assistant.devices import sources
 from capture_assistant.devices.camera import Frame, Scene
 from capture_assistant.errors import CaptureAssistantError, DeviceError, ModelError, cause
+from capture_assistant.language import tr
 from capture_assistant.machine import MachineSettings, machine_settings, settings_file
 from capture_assistant.media.contents import MEDIA
 from capture_assistant.media.pictures import Picture
@@ -37,9 +38,9 @@ Status = Literal["ok", "warning", "failed"]
 _DEVICE_SECONDS, _WARM_UP_SECONDS = 40.0, 1.0  # a camera's exposure takes a moment to settle
 _LOW_BYTES, _LEAST_BYTES = 5 * 10**9, 200 * 10**6
 _STALE_BACKUP_HOURS = 7 * 24
-_DEVICE_REMEDY = (
-    "Check the cable and the privacy switch, close other programs that use it, and allow it in the system's privacy "
-    "settings. On Linux, the user must be in the group 'video' or 'audio'."
+_DEVICE_REMEDY = tr(
+    "Check the cable and the privacy switch, close other programs that use it, and allow it in the "
+    "system's privacy settings. On Linux, the user must be in the group 'video' or 'audio'."
 )
 
 
@@ -58,8 +59,23 @@ class Finding:
 
 def examine(project: Path | None = None, in_use: Mapping[str, Frame] | None = None) -> Iterator[Finding]:
     """A device that the window holds cannot be opened twice, so its newest frame is given, by its source."""
-    system = f"{platform.platform()}, {cores()} cores, Python {platform.python_version()}"
-    yield Finding("program", "ok", f"{APP_NAME} {__version__} ({edition() or 'from source'}) on {system}.")
+    system = tr(
+        "{platform}, {cores} cores, Python {python_version}",
+        platform=platform.platform(),
+        cores=cores(),
+        python_version=platform.python_version(),
+    )
+    yield Finding(
+        "program",
+        "ok",
+        tr(
+            "{app_name} {version} ({edition}) on {system}.",
+            app_name=APP_NAME,
+            version=__version__,
+            edition=edition() or tr("from source"),
+            system=system,
+        ),
+    )
     finding, settings = _settings()
     yield finding
     folder = project or settings.project or opening.last_project()
@@ -79,36 +95,46 @@ def _settings() -> tuple[Finding, MachineSettings]:
     try:
         settings = machine_settings()
     except CaptureAssistantError as error:
-        remedy = "Mend the file, or remove it; until then the window does not open."
-        return Finding("settings", "failed", "The settings file is wrong.", remedy, str(error)), MachineSettings()
+        remedy = tr("Mend the file, or remove it; until then the window does not open.")
+        return Finding("settings", "failed", tr("The settings file is wrong."), remedy, str(error)), MachineSettings()
     keys = ", ".join(sorted(settings.model_fields_set))
-    result = f"Set for all users: {keys}." if keys else "Nothing is set for all users."
-    return Finding("settings", "ok", result, detail=f"Their file is {settings_file()}."), settings
+    result = tr("Set for all users: {keys}.", keys=keys) if keys else tr("Nothing is set for all users.")
+    return Finding(
+        "settings", "ok", result, detail=tr("Their file is {settings_file}.", settings_file=settings_file())
+    ), settings
 
 
 def _project(folder: Path | None, *, is_named: bool) -> tuple[Finding, Media | None]:
     """The media is None where no project opens."""
     if folder is None:
-        return Finding("project", "ok", "There is none yet, so the window opens the demo."), None
+        return Finding("project", "ok", tr("There is none yet, so the window opens the demo.")), None
     if not is_named and opening.can_be_created(folder):
-        return Finding("project", "ok", "It will be created when the window first opens.", detail=f"{folder}."), None
+        return Finding(
+            "project", "ok", tr("It will be created when the window first opens."), detail=f"{folder}."
+        ), None
     try:
         with Project(folder) as project:
-            result = f"It opens, and has {counted(len(project.catalogue.captures()), 'capture')}."
-            return Finding("project", "ok", result, detail=f"It is {folder}."), project.catalogue.setup().media
+            result = tr("It opens, and has {captures}.", captures=counted(len(project.catalogue.captures()), "capture"))
+            return Finding(
+                "project", "ok", result, detail=tr("It is {folder}.", folder=folder)
+            ), project.catalogue.setup().media
     except CaptureAssistantError as error:
-        remedy = "Connect its drive, or restore a backup."
-        return Finding("project", "failed", "It does not open.", remedy, str(error)), None
+        remedy = tr("Connect its drive, or restore a backup.")
+        return Finding("project", "failed", tr("It does not open."), remedy, str(error)), None
 
 
 def _engine() -> Finding:
     try:
         advisor = Advisor.load(DEMO_MODEL)
     except ModelError as error:
-        return Finding("engine", "failed", "No engine runs the demo's model.", "Install the app again.", str(error))
-    result = f"Models run on {advisor.engine.upper()}."
+        return Finding(
+            "engine", "failed", tr("No engine runs the demo's model."), tr("Install the app again."), str(error)
+        )
+    result = tr("Models run on {engine}.", engine=advisor.engine.upper())
     if advisor.engine == "cpu" and has_nvidia_driver():
-        remedy = "To use the NVIDIA GPU, install a CUDA edition and a current driver. The CPU gives the same verdicts."
+        remedy = tr(
+            "To use the NVIDIA GPU, install a CUDA edition and a current driver. The CPU gives the same verdicts."
+        )
         return Finding("engine", "warning", result, remedy, advisor.fallback or "")
     return Finding("engine", "ok", result)
 
@@ -121,14 +147,21 @@ def _model(file: Path | None, folder: Path | None) -> Finding:
             with Project(folder) as project:
                 model, rig = model or active_model_if_any(project), project.catalogue.rig()
         if model is None:
-            return Finding("model", "warning", "There is none, so shots get no verdict.", "Use File > Load model.")
+            return Finding(
+                "model", "warning", tr("There is none, so shots get no verdict."), tr("Use File > Load model.")
+            )
         advisor = Advisor(model, "auto", rig if rig and rig.axes else None)
     except CaptureAssistantError as error:
-        return Finding("model", "failed", "It cannot be used.", "Get a new copy of the model file.", str(error))
-    result = f"{model.id[:6]} passes its self-check on {advisor.engine.upper()} ({advisor.precision})."
+        return Finding("model", "failed", tr("It cannot be used."), tr("Get a new copy of the model file."), str(error))
+    result = tr(
+        "{id} passes its self-check on {engine} ({precision}).",
+        id=model.id[:6],
+        engine=advisor.engine.upper(),
+        precision=advisor.precision,
+    )
     if advisor.fallback:
         return Finding(
-            "model", "warning", result, "It is slower than it could be, and no less right.", advisor.fallback
+            "model", "warning", result, tr("It is slower than it could be, and no less right."), advisor.fallback
         )
     return Finding("model", "ok", result)
 
@@ -137,10 +170,12 @@ def _disk(folder: Path) -> Finding:
     try:
         free = shutil.disk_usage(_nearest(folder)).free
     except OSError as error:
-        return Finding("disk", "failed", "Its space is not known.", "Connect the project's drive.", f"{cause(error)}.")
+        return Finding(
+            "disk", "failed", tr("Its space is not known."), tr("Connect the project's drive."), f"{cause(error)}."
+        )
     status: Status = "ok" if free >= _LOW_BYTES else "warning" if free >= _LEAST_BYTES else "failed"
-    remedy = "Free some space, or move the project. A shot takes up to 5 MB." * (status != "ok")
-    return Finding("disk", status, f"{free / 10**9:,.1f} GB are free.", remedy)
+    remedy = tr("Free some space, or move the project. A shot takes up to 5 MB.") * (status != "ok")
+    return Finding("disk", status, tr("{free:,.1f} GB are free.", free=free / 10**9), remedy)
 
 
 def _permissions(folders: list[Path]) -> Finding:
@@ -154,35 +189,43 @@ def _permissions(folders: list[Path]) -> Finding:
             if is_project(folder) and not os.access(folder / "catalogue.sqlite", os.W_OK):
                 raise PermissionError("its catalogue belongs to another user")
         except OSError as error:
-            remedy = "Give this user the right to change that folder and all that is in it."
-            return Finding("permissions", "failed", "A folder cannot be written.", remedy, f"{folder}: {cause(error)}.")
-    return Finding("permissions", "ok", "This user can write the project and the preferences.")
+            remedy = tr("Give this user the right to change that folder and all that is in it.")
+            return Finding(
+                "permissions", "failed", tr("A folder cannot be written."), remedy, f"{folder}: {cause(error)}."
+            )
+    return Finding("permissions", "ok", tr("This user can write the project and the preferences."))
 
 
 def _backup(folder: Path) -> Finding:
     place = Preferences.load().backups.get(str(folder.resolve()))
     if not place:
-        return Finding("backup", "warning", "The app makes no daily backup.", "Use Records > Back up, or your own.")
+        return Finding(
+            "backup", "warning", tr("The app makes no daily backup."), tr("Use Records > Back up, or your own.")
+        )
     with Project(folder) as project:
         hours = backups.hours_since(backups.home_in(Path(place), project))
     if hours > _STALE_BACKUP_HOURS:
-        return Finding("backup", "warning", "There is none from the last week.", "Connect its drive.", f"{place}.")
-    return Finding("backup", "ok", f"The newest is {hours:.0f} hours old.")
+        return Finding(
+            "backup", "warning", tr("There is none from the last week."), tr("Connect its drive."), f"{place}."
+        )
+    return Finding("backup", "ok", tr("The newest is {hours:.0f} hours old.", hours=hours))
 
 
 def _devices(media: Media, in_use: Mapping[str, Frame], *, is_needed: bool) -> Iterator[Finding]:
     """The other kind of device is tried too, but no fault of its own fails the test."""
     check, listed = MEDIA[media].device, sources.plugged_in(media)
     if not listed:
-        remedy = "Plug one in. The demo, a stream and a watched folder need none." * is_needed
-        yield Finding(check, "warning" if is_needed else "ok", "None is plugged in.", remedy)
+        remedy = tr("Plug one in. The demo, a stream and a watched folder need none.") * is_needed
+        yield Finding(check, "warning" if is_needed else "ok", tr("None is plugged in."), remedy)
     for source, name in listed.items():
         try:
             frame = in_use.get(source) or _in_time(partial(_test_shot, source, media), name)
             if frame.fault:
                 raise DeviceError(frame.fault)
         except DeviceError as error:
-            yield Finding(check, "failed" if is_needed else "warning", "It does not work.", _DEVICE_REMEDY, str(error))
+            yield Finding(
+                check, "failed" if is_needed else "warning", tr("It does not work."), _DEVICE_REMEDY, str(error)
+            )
         else:
             yield _seen(check, name, frame)
 
@@ -190,10 +233,21 @@ def _devices(media: Media, in_use: Mapping[str, Frame], *, is_needed: bool) -> I
 def _seen(check: str, name: str, frame: Frame) -> Finding:
     if frame.heard is None:
         height, width = frame.picture.shape[:2]
-        return Finding(check, "ok", f"It took a shot of {width} × {height}.", "", f"It is {name}.", frame.picture)
+        return Finding(
+            check,
+            "ok",
+            tr("It took a shot of {width} × {height}.", width=width, height=height),
+            "",
+            tr("It is {name}.", name=name),
+            frame.picture,
+        )
     if frame.heard.muted:
-        return Finding(check, "warning", "It sends only silence.", "Unmute it, and speak.", f"It is {name}.")
-    return Finding(check, "ok", f"It hears {frame.heard.level:.0f} dB.", detail=f"It is {name}.")
+        return Finding(
+            check, "warning", tr("It sends only silence."), tr("Unmute it, and speak."), tr("It is {name}.", name=name)
+        )
+    return Finding(
+        check, "ok", tr("It hears {level:.0f} dB.", level=frame.heard.level), detail=tr("It is {name}.", name=name)
+    )
 
 
 def _test_shot(source: str, media: Media) -> Frame:
@@ -207,13 +261,17 @@ def _test_shot(source: str, media: Media) -> Frame:
 
 def _in_time(work: Callable[[], Frame], name: str) -> Frame:
     """On a thread that can be left behind, because a driver can hang for good."""
-    outcome: list[Frame | DeviceError] = [DeviceError(f"{name} does not answer.")]
+    outcome: list[Frame | DeviceError] = [DeviceError(tr("{name} does not answer.", name=name))]
 
     def run() -> None:
         try:
             outcome[0] = work()
         except Exception as error:  # drivers' errors have no narrower base in common
-            outcome[0] = error if isinstance(error, DeviceError) else DeviceError(f"{name} failed: {cause(error)}.")
+            outcome[0] = (
+                error
+                if isinstance(error, DeviceError)
+                else DeviceError(tr("{name} failed: {cause}.", name=name, cause=cause(error)))
+            )
 
     (thread := threading.Thread(target=run, name="camera-test", daemon=True)).start()
     thread.join(_DEVICE_SECONDS)

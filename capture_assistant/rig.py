@@ -12,11 +12,12 @@ from pydantic import BaseModel, ConfigDict, Field, GetCoreSchemaHandler, model_v
 from pydantic_core import CoreSchema, core_schema
 
 from capture_assistant.errors import SettingError
+from capture_assistant.language import noun_for, tr
 
 Media = Literal["picture", "sound"]  # what a rig captures
 
 MOST_SETTINGS = 10_000
-_STEPS = {2: "two", 3: "three", 4: "four", 5: "five"}
+_STEPS = {2: tr("two"), 3: tr("three"), 4: tr("four"), 5: tr("five")}
 # A voice or a room has no notches to count.
 _UNCOUNTABLE = re.compile(r"(?<!much) (?=(more \w+ly|faster|slower|louder|quieter|\w+er voice)\b)")
 
@@ -52,7 +53,7 @@ class Setting(Mapping[str, str]):
     def short(self) -> str:
         """For a caption or a table. A word says which axis it belongs to; a number does not."""
         levels = (level if level[:1].isalpha() else f"{axis} {level}" for axis, level in self._levels.items())
-        return ", ".join(map(plain, levels)) or "no setting"
+        return ", ".join(map(plain, levels)) or tr("no setting")
 
     @classmethod
     def __get_pydantic_core_schema__(cls, _source: Any, _handler: GetCoreSchemaHandler) -> CoreSchema:
@@ -100,14 +101,16 @@ class Axis(BaseModel):
         name, level = plain(self.name), plain(end)
         steps = self.steps(start, end)
         if steps is None:
-            return f"set {name} to {level}"
+            return tr("set {name} to {level}", name=name, level=level)
         own = self.up if steps > 0 else self.down
         if own:
             return own if abs(steps) == 1 else _several_times(own, abs(steps))
         if _number(end) is None:
-            return f"set {name} to {level}"
+            return tr("set {name} to {level}", name=name, level=level)
         rising = (steps > 0) == ((_number(self.levels[0]) or 0) <= (_number(self.levels[-1]) or 0))
-        return f"{'increase' if rising else 'reduce'} {name} to {level}"
+        if rising:
+            return tr("increase {name} to {level}", name=name, level=level)
+        return tr("reduce {name} to {level}", name=name, level=level)
 
 
 class Rig(BaseModel):
@@ -147,7 +150,7 @@ class Rig(BaseModel):
         return tuple(axis.name for axis in self.axes)
 
     def heading(self) -> str:
-        return f"Setting ({', '.join(map(plain, self.names))})" if self.axes else "Setting"
+        return tr("Setting ({axes})", axes=", ".join(map(plain, self.names))) if self.axes else tr("Setting")
 
     @classmethod
     def from_settings(cls, names: Sequence[str], seen: Iterable[Setting]) -> Rig:
@@ -174,8 +177,8 @@ class Rig(BaseModel):
         names = self.names
         for name in levels:
             if name not in names:
-                known = f"its axes are {join_words(names)}" if names else "it has no axes"
-                raise SettingError(f"The rig has no axis called '{name}'; {known}.")
+                known = tr("its axes are {names}", names=join_words(names)) if names else tr("it has no axes")
+                raise SettingError(tr("The rig has no axis called '{name}'; {known}.", name=name, known=known))
         given = (axis for axis in self.axes if levels.get(axis.name) not in (None, ""))
         return Setting({axis.name: axis.spelling(str(levels[axis.name])) for axis in given})
 
@@ -186,9 +189,9 @@ class Rig(BaseModel):
         """One sentence that names only what changes, such as "Zoom in, and switch to the side lamp."."""
         phrases = [axis.phrase(start.get(axis.name), end[axis.name]) for axis in self.changes(start, end)]
         if not phrases:
-            return "Take it again, with nothing changed."
+            return tr("Take it again, with nothing changed.")
         *first, last = phrases
-        return sentence(", ".join([*first, f"and {last}"]) if first else last)
+        return sentence(", ".join([*first, tr("and {last}", last=last)]) if first else last)
 
     def with_level(self, setting: Setting, name: str, level: str) -> Setting:
         """The reachable setting with that level which changes the other axes least; the same one if none has it."""
@@ -206,7 +209,7 @@ class Rig(BaseModel):
 
 def _several_times(move: str, steps: int) -> str:
     stronger = _UNCOUNTABLE.sub(" much ", move, count=1)
-    return stronger if stronger != move else f"{move} {_STEPS.get(steps, steps)} steps"
+    return stronger if stronger != move else tr("{move} {steps} steps", move=move, steps=_STEPS.get(steps, steps))
 
 
 def plain(name: str) -> str:
@@ -219,11 +222,11 @@ def sentence(text: str) -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    return f"{number:,} {noun_for(number, noun)}"
 
 
 def join_words(words: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+    return tr("{others} and {last}", others=", ".join(words[:-1]), last=words[-1]) if words[1:] else "".join(words)
 
 
 def _number(level: str) -> float | None:

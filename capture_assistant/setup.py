@@ -7,6 +7,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from capture_assistant.language import tr
 from capture_assistant.rig import Axis, Media, Rig, Setting
 
 ControlName = Literal["zoom", "exposure", "gain", "focus", "white balance", "brightness"]
@@ -90,7 +91,11 @@ class Setup(Described):
     def instruction(self, rig: Rig, start: Setting, end: Setting) -> str:
         """It names only what is left to the operator."""
         if start != end and not self.by_hand(rig, start, end):
-            return "Hold still while the rig adjusts." if self.retakes_by_itself else "The rig is set; take it again."
+            return (
+                tr("Hold still while the rig adjusts.")
+                if self.retakes_by_itself
+                else tr("The rig is set; take it again.")
+            )
         return rig.instruction(self.as_good_as(rig, start, end), end)
 
     def photo_for(self, rig: Rig, start: Setting, end: Setting) -> str | None:

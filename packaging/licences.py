@@ -108,7 +108,10 @@ def _from_conda(target: Target) -> Iterator[Component]:
     for path in target.runtime.glob("conda-meta/*.json"):
         record = json.loads(path.read_bytes())
         name, version = record["name"], record["version"]
-        texts = files_in(Path(record["extracted_package_dir"], "info/licenses"))
+        folder = Path(record["extracted_package_dir"])
+        texts = [*files_in(folder / "info/licenses"), *files_in(folder / "share/licenses")]
+        if "GCC-exception" in record["license"]:  # it brings only the exception
+            texts += _standard_texts(target, "GPL-3.0")
         if not record["files"] or name.startswith("_"):  # it only chooses among others
             continue
         yield Component(

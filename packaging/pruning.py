@@ -8,10 +8,9 @@ import shutil
 from target import PYTHON, Target, files_in, remove
 
 _BINDINGS = "Core|Gui|Widgets|Svg|Network|Multimedia|TextToSpeech|OpenGL|OpenGLWidgets"
-# All are under the LGPL. The last seven only because a plugin links them.
+# All are under the LGPL. The last six only because a plugin links them.
 _LIBRARIES = (
-    f"{_BINDINGS}|DBus|XcbQpa|WaylandClient|FFmpegStub-[\\w-]+"
-    "|Concurrent|Quick|Qml|QmlMeta|QmlModels|QmlWorkerScript|QmlFeatures"
+    f"{_BINDINGS}|DBus|XcbQpa|WaylandClient|FFmpegStub-[\\w-]+|Concurrent|Quick|Qml|QmlMeta|QmlModels|QmlWorkerScript"
 )
 _PLUGINS = (
     "q(xcb|wayland|offscreen|windows|svg|svgicon|xdgdesktopportal|texttospeech_(speechd|sapi|winrt))"

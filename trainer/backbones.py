@@ -69,7 +69,7 @@ def load_backbone(name: str, media: Media = "picture") -> Backbone:
         raise TrainingError(f"The backbone '{name}' is damaged or incomplete: {cause(error)}.") from error
     if (own := spec.preprocessing.media) != media:
         raise TrainingError(
-            f"The backbone '{name}' is for {MEDIA[own].noun}s, but the project holds {MEDIA[media].noun}s."
+            f"The backbone '{name}' is for {MEDIA[own].nouns}, but the project holds {MEDIA[media].nouns}."
         )
     return Backbone.from_weights(spec, {key: values.float().numpy() for key, values in weights.items()})
 

@@ -15,6 +15,7 @@ from capture_assistant.advice.heads import Heads, Shot
 from capture_assistant.advice.policy import Policy, Steering, Tables
 from capture_assistant.advice.settings import SettingCodes
 from capture_assistant.errors import ModelError
+from capture_assistant.language import tr
 from capture_assistant.media.contents import CaptureSource
 from capture_assistant.model.engine import EngineChoice, Precision, Use, open_engine
 from capture_assistant.model.file import Model, read_model
@@ -114,11 +115,19 @@ def rule_of(model: Model, rig: Rig | None = None) -> tuple[Heads, Policy]:
     rig = rig or trained
     if trained.axes and set(rig.names) != set(trained.names):
         theirs, ours = (join_words(each.names) or "none" for each in (trained, rig))
-        raise ModelError(f"The model does not fit this project: its axes are {theirs}, and the project's are {ours}.")
+        raise ModelError(
+            tr(
+                "The model does not fit this project: its axes are {theirs}, and the project's are {ours}.",
+                theirs=theirs,
+                ours=ours,
+            )
+        )
     reachable = set(rig.settings)
     shared = np.array([setting in reachable for setting in trained.settings])
     if trained.axes and not shared.any():
-        raise ModelError("The model does not fit this project: it knows none of the settings that the rig can reach.")
+        raise ModelError(
+            tr("The model does not fit this project: it knows none of the settings that the rig can reach.")
+        )
     try:
         heads, tables = Heads.from_tensors(model.heads), Tables.from_tensors(model.heads)
         tables = replace(tables, advisable=tables.advisable & shared)
@@ -128,5 +137,5 @@ def rule_of(model: Model, rig: Rig | None = None) -> tuple[Heads, Policy]:
         policy.decide([shot])
         policy.grade(shot)
     except (KeyError, ValueError, IndexError, TypeError) as error:
-        raise ModelError("The model is damaged: its heads do not match its manifest.") from error
+        raise ModelError(tr("The model is damaged: its heads do not match its manifest.")) from error
     return heads, policy

@@ -9,6 +9,7 @@ from capture_assistant.advice.heads import Shot
 from capture_assistant.advice.policy import Policy
 from capture_assistant.advice.verdict import Verdict
 from capture_assistant.errors import CaptureAssistantError
+from capture_assistant.language import tr
 from capture_assistant.media.contents import CaptureSource
 from capture_assistant.rig import Setting
 
@@ -32,7 +33,7 @@ class Case:
     def decline(self) -> Verdict:
         """The advised setting cannot be reached: the next best verdict. Without advice, the verdict stands."""
         if not self._steps:
-            raise CaptureAssistantError("There is no advice to decline before the first shot.")
+            raise CaptureAssistantError(tr("There is no advice to decline before the first shot."))
         advised = self._decide(self._steps).retake
         if advised is not None:
             self._steps.append(Setting(advised))

@@ -15,6 +15,7 @@ from capture_assistant.advice.grades import CLEAR_FROM, Grade, Usual
 from capture_assistant.advice.heads import Shot
 from capture_assistant.advice.settings import SettingCodes
 from capture_assistant.advice.verdict import ALWAYS_REVIEWED, ONLY_NOISE, POSSIBLE_MISS, UNCERTAIN, Status, Verdict
+from capture_assistant.language import tr
 from capture_assistant.model.backbone import Floats, Tensors
 from capture_assistant.model.manifest import PolicySpec
 from capture_assistant.rig import Rig, Setting
@@ -23,7 +24,7 @@ MOST_RETAKES = 3
 _TRIES_AT_A_SETTING = 2
 _MOST_DECLINES = 3  # then the operator is asked for nothing more
 _PLAUSIBLE = 0.3  # of expected confidence, below the best setting's
-_FOR_REVIEW = "Set it aside for a person to check."
+_FOR_REVIEW = tr("Set it aside for a person to check.")
 
 
 @dataclass(frozen=True, eq=False)

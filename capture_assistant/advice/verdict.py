@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
+from capture_assistant.language import tr
+
 Status = Literal["accept", "retake", "review"]
 
 UNCERTAIN, UNFAMILIAR, ALWAYS_REVIEWED, POSSIBLE_MISS = "uncertain", "unfamiliar", "always reviewed", "possible miss"
@@ -12,13 +14,13 @@ SILENT, ONLY_NOISE = "silent", "only noise"
 NOTHING_SAID = SILENT, ONLY_NOISE
 # The reasons for which a shot is kept out of the case, each with its words for the operator.
 UNUSABLE = {
-    "too dark": "The picture is too dark.",
-    "too bright": "The picture is too bright.",
-    "blank": "The picture is blank.",
-    SILENT: "Nothing was heard.",
-    "clipped": "It is far too loud, and clips.",
-    ONLY_NOISE: "Only background noise was heard.",
-    UNFAMILIAR: "This is unlike anything that the model was trained on.",
+    "too dark": tr("The picture is too dark."),
+    "too bright": tr("The picture is too bright."),
+    "blank": tr("The picture is blank."),
+    SILENT: tr("Nothing was heard."),
+    "clipped": tr("It is far too loud, and clips."),
+    ONLY_NOISE: tr("Only background noise was heard."),
+    UNFAMILIAR: tr("This is unlike anything that the model was trained on."),
 }
 
 

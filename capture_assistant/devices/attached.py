@@ -16,6 +16,7 @@ from capture_assistant.devices.camera import Control, Frame, Mode, Scene
 from capture_assistant.devices.controls import Driver, Knobs, OpenCvDriver
 from capture_assistant.devices.v4l2 import Node
 from capture_assistant.errors import DeviceError
+from capture_assistant.language import tr
 from capture_assistant.media.pictures import Picture
 from capture_assistant.project.records import Origin
 from capture_assistant.setup import ControlName
@@ -23,10 +24,10 @@ from capture_assistant.setup import ControlName
 _BLACK = 3  # grey levels; a live sensor's noise is above it, even in the dark
 _REPEATS_SECONDS = 5.0  # then the camera is opened afresh
 _PERMISSION = {
-    "linux": "add your user to the 'video' group, and log in again",
-    "win32": "allow desktop apps under Settings > Privacy > Camera",
-    "darwin": "allow it under System Settings > Privacy & Security > Camera",
-}.get(sys.platform, "check the system's permissions")
+    "linux": tr("add your user to the 'video' group, and log in again"),
+    "win32": tr("allow desktop apps under Settings > Privacy > Camera"),
+    "darwin": tr("allow it under System Settings > Privacy & Security > Camera"),
+}.get(sys.platform, tr("check the system's permissions"))
 
 
 class AttachedCamera:
@@ -53,15 +54,19 @@ class AttachedCamera:
         devices = listing.list_devices()
         if (device := listing.find(self.source, devices)) is None:
             if self.source == listing.FIRST:
-                raise DeviceError("No camera is plugged in.")
-            raise DeviceError(f"{self.name} cannot be opened, because it is not connected.")
+                raise DeviceError(tr("No camera is plugged in."))
+            raise DeviceError(tr("{name} cannot be opened, because it is not connected.", name=self.name))
         if not listing.is_identity(self.source):
             self.source, self.name = device.source(devices), device.name
         if device.node:
             self._open_node(device)
         if not any(self._starts(*way) for way in device.ways):
-            advice = "check its connection" if device.node else f"close any program that uses it, or {_PERMISSION}"
-            raise DeviceError(f"{self.name} gives no picture; {advice}.")
+            advice = (
+                tr("check its connection")
+                if device.node
+                else tr("close any program that uses it, or {permission}", permission=_PERMISSION)
+            )
+            raise DeviceError(tr("{name} gives no picture; {advice}.", name=self.name, advice=advice))
         self.controls = self._knobs.listed(self._driver())
 
     def read(self, scene: Scene) -> Frame:
@@ -72,16 +77,18 @@ class AttachedCamera:
             self._last = pixels
             sample = pixels[::8, ::8]
             if last is None or sample.min() == sample.max() or not np.array_equal(pixels, last):
-                black = f"{self.name} gives only black frames; uncover its lens, or check its privacy switch."
+                black = tr(
+                    "{name} gives only black frames; uncover its lens, or check its privacy switch.", name=self.name
+                )
                 fault = black if sample.max() <= _BLACK and pixels.max() <= _BLACK else None
                 return Frame(np.asarray(cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB), np.uint8), scene, fault=fault)
-        raise DeviceError(f"{self.name} has frozen; check its connection.")
+        raise DeviceError(tr("{name} has frozen; check its connection.", name=self.name))
 
     def adjust(self, values: Mapping[ControlName, float]) -> str | None:
         try:
             complaint = self._knobs.adjust(self._driver(), values)
         except OSError as error:
-            raise DeviceError(f"{self.name} does not answer; check its connection.") from error
+            raise DeviceError(tr("{name} does not answer; check its connection.", name=self.name)) from error
         return complaint and f"{self.name} {complaint}."
 
     def close(self) -> None:
@@ -98,11 +105,13 @@ class AttachedCamera:
         try:
             self._node = Node(device.node)
         except PermissionError as error:
-            raise DeviceError(f"Permission to use {self.name} was refused; {_PERMISSION}.") from error
+            raise DeviceError(
+                tr("Permission to use {name} was refused; {permission}.", name=self.name, permission=_PERMISSION)
+            ) from error
         except OSError as error:
-            raise DeviceError(f"{self.name} has been unplugged.") from error
+            raise DeviceError(tr("{name} has been unplugged.", name=self.name)) from error
         if self._node.is_busy():
-            raise DeviceError(f"Another program is using {self.name}; close that program.")
+            raise DeviceError(tr("Another program is using {name}; close that program.", name=self.name))
 
     def _starts(self, number: int, backend: int) -> bool:
         """A backend may open a camera and then deliver nothing, so it is judged by a frame."""
@@ -124,8 +133,8 @@ class AttachedCamera:
         if delivered:
             return np.asarray(pixels, np.uint8)
         if listing.find(self.source, listing.list_devices()) is None:
-            raise DeviceError(f"{self.name} has been unplugged.")
-        raise DeviceError(f"{self.name} has stopped sending pictures; check its connection.")
+            raise DeviceError(tr("{name} has been unplugged.", name=self.name))
+        raise DeviceError(tr("{name} has stopped sending pictures; check its connection.", name=self.name))
 
     def _driver(self) -> Driver:
         assert self._capture is not None

@@ -11,6 +11,7 @@ from multiprocessing.connection import Connection
 from capture_assistant.child import Child
 from capture_assistant.devices.camera import Scene
 from capture_assistant.errors import DeviceError, cause
+from capture_assistant.language import tr
 from capture_assistant.media.sounds import Sound
 from capture_assistant.project.records import Origin
 
@@ -49,7 +50,7 @@ class AttachedMicrophone:
             self._child = Child(_serve, False)
             answer = self._child.ask(self.chosen, _START_SECONDS)
         if not isinstance(answer, str):
-            raise answer if isinstance(answer, DeviceError) else DeviceError("The sound system does not answer.")
+            raise answer if isinstance(answer, DeviceError) else DeviceError(tr("The sound system does not answer."))
         self.chosen, self._patience = answer, _FIRST_SOUND_SECONDS
 
     def read(self, scene: Scene) -> Sound:
@@ -58,7 +59,7 @@ class AttachedMicrophone:
         answer, self._patience = self._child.answer(self._patience), _STALL_SECONDS
         if isinstance(answer, Sound):
             return answer
-        stalled = DeviceError(f"{self.name} has stopped sending sound; check its connection.")
+        stalled = DeviceError(tr("{name} has stopped sending sound; check its connection.", name=self.name))
         raise answer if isinstance(answer, DeviceError) else stalled
 
     def close(self) -> None:
@@ -75,7 +76,11 @@ def _serve(pipe: Connection, lists: bool) -> None:
     try:
         from capture_assistant.devices import qt_microphone
     except ImportError as error:
-        pipe.send(DeviceError(f"No microphone can be used, because Qt's audio cannot be loaded: {cause(error)}."))
+        pipe.send(
+            DeviceError(
+                tr("No microphone can be used, because Qt's audio cannot be loaded: {cause}.", cause=cause(error))
+            )
+        )
         pipe.recv()  # or the parent's question would find the pipe closed, and the answer be lost
     else:
         (qt_microphone.send_names if lists else qt_microphone.send_sound)(pipe)

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Protocol, runtime_checkable
 
+from capture_assistant.language import tr
 from capture_assistant.media.contents import Content
 from capture_assistant.media.pictures import Picture
 from capture_assistant.media.sounds import Sound
@@ -52,7 +53,13 @@ class Mode:
     fourcc: str = ""
 
     def __str__(self) -> str:
-        return f"{self.width} × {self.height}, {self.rate:g} a second{', MJPEG' if self.fourcc == 'MJPG' else ''}"
+        return tr(
+            "{width} × {height}, {rate:g} a second{words}",
+            width=self.width,
+            height=self.height,
+            rate=self.rate,
+            words=", MJPEG" if self.fourcc == "MJPG" else "",
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,6 +9,7 @@ from typing import Protocol, get_args
 import cv2
 
 from capture_assistant.devices.camera import Control
+from capture_assistant.language import tr
 from capture_assistant.rig import join_words
 from capture_assistant.setup import ControlName
 
@@ -95,6 +96,10 @@ class Knobs:
 def _complaint(driver: Driver, name: str, wanted: float) -> str | None:
     actual, limits = driver.get(name), driver.limits(name)
     if actual is None:
-        return f"has no {name} control"
+        return tr("has no {name} control", name=name)
     tolerance = (limits[2] if limits else 1) / 2
-    return None if abs(actual - wanted) <= tolerance else f"gave {name} {actual:g} in place of {wanted:g}"
+    return (
+        None
+        if abs(actual - wanted) <= tolerance
+        else tr("gave {name} {actual:g} in place of {wanted:g}", name=name, actual=actual, wanted=wanted)
+    )

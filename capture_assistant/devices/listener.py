@@ -12,6 +12,7 @@ import numpy as np
 from capture_assistant.devices.camera import Control, Frame, Heard, Mode, Scene
 from capture_assistant.devices.microphone import Microphone, Prompted
 from capture_assistant.devices.recorder import Recorder
+from capture_assistant.language import tr
 from capture_assistant.media import loudness
 from capture_assistant.media.sounds import Sound
 from capture_assistant.media.spectrograms import Scroll
@@ -76,7 +77,10 @@ class Listener:
 
     def adjust(self, values: Mapping[ControlName, float]) -> str | None:
         self._gain = 10 ** (values.get("gain", 0) / 20)
-        return next((f"{self.name} has no {name} control." for name in values if name != "gain"), None)
+        return next(
+            (tr("{name} has no {name2} control.", name=self.name, name2=name) for name in values if name != "gain"),
+            None,
+        )
 
     def open(self) -> None:
         self.microphone.open()

@@ -6,9 +6,9 @@ import re
 import time
 
 import serial
-from serial.tools import list_ports
 
 from capture_assistant.errors import DeviceError
+from capture_assistant.language import tr
 from capture_assistant.setup import SerialLine
 
 BOOT_SECONDS = 2.0  # an Arduino restarts when its port is opened, and misses what is sent meanwhile
@@ -16,6 +16,10 @@ _ESCAPES = {b"r": b"\r", b"n": b"\n", b"t": b"\t", b"\\": b"\\"}
 
 
 def port_names() -> list[str]:
+    try:
+        from serial.tools import list_ports
+    except (ImportError, AttributeError):  # it needs system calls that not every system has; a name can still be typed
+        return []
     return sorted(port.device for port in list_ports.comports())
 
 
@@ -41,7 +45,7 @@ class Ports:
                 port = serial.Serial(line.port, line.baud, write_timeout=1, exclusive=True)
             except (OSError, ValueError) as error:
                 raise DeviceError(
-                    f"The serial port {line.port} cannot be opened; is it connected, and free?"
+                    tr("The serial port {port} cannot be opened; is it connected, and free?", port=line.port)
                 ) from error
             self._open[line.port] = port, time.monotonic() + BOOT_SECONDS
         return time.monotonic() >= self._open[line.port][1]
@@ -54,7 +58,9 @@ class Ports:
             port.write(as_bytes(line.text))
         except (OSError, ValueError) as error:
             self._open.pop(line.port)[0].close()
-            raise DeviceError(f"Nothing can be sent to the serial port {line.port}; check its connection.") from error
+            raise DeviceError(
+                tr("Nothing can be sent to the serial port {port}; check its connection.", port=line.port)
+            ) from error
 
     def close(self) -> None:
         while self._open:

@@ -11,6 +11,7 @@ from PySide6.QtMultimedia import QAudioDevice, QAudioSource, QMediaDevices, QtAu
 
 from capture_assistant.devices.microphone import CHUNK_SECONDS
 from capture_assistant.errors import DeviceError
+from capture_assistant.language import tr
 from capture_assistant.media import qt_audio
 
 _BUFFER_MICROSECONDS = 500_000  # what may pile up while this process is kept waiting
@@ -50,14 +51,16 @@ def _inputs() -> dict[str, QAudioDevice]:
 def _stream(name: str, pipe: Connection) -> None:
     devices = _inputs()
     if not (name := name or next(iter(devices), "")):
-        raise DeviceError("No microphone is plugged in.")
-    gone = DeviceError(f"{name} is not connected; plug it in, or check the computer’s sound system.")
+        raise DeviceError(tr("No microphone is plugged in."))
+    gone = DeviceError(tr("{name} is not connected; plug it in, or check the computer’s sound system.", name=name))
     if (device := devices.get(name)) is None:
         raise gone
     source = QAudioSource(device, form := device.preferredFormat())  # its own rate, sample format and channels
     source.setBufferSize(form.bytesForDuration(_BUFFER_MICROSECONDS))
     if (stream := source.start()) is None or source.error() != QtAudio.Error.NoError:
-        raise DeviceError(f"{name} cannot be opened; check its connection, and that this app may use the microphone.")
+        raise DeviceError(
+            tr("{name} cannot be opened; check its connection, and that this app may use the microphone.", name=name)
+        )
     pipe.send(name)
     data, probed = b"", time.monotonic()
     while not pipe.poll(CHUNK_SECONDS / 4):  # the only thing that can come now is the pipe's end

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from capture_assistant.devices.camera import Frame, Prop, Scene
 from capture_assistant.errors import CaptureAssistantError, DeviceError
+from capture_assistant.language import tr
 from capture_assistant.media import contents
 from capture_assistant.media.contents import Content
 from capture_assistant.media.looks import render
@@ -59,7 +60,13 @@ class Replay:
         except CaptureAssistantError as error:
             raise DeviceError(str(error)) from error
         if not self._specimens:
-            raise DeviceError(f"{self._folder} has no imported {contents.MEDIA[self._media].noun}s to replay.")
+            raise DeviceError(
+                tr(
+                    "{folder} has no imported {nouns} to replay.",
+                    folder=self._folder,
+                    nouns=contents.MEDIA[self._media].nouns,
+                )
+            )
 
     def _entries(self) -> list[Entry]:
         if not is_project(self._folder):
@@ -71,7 +78,7 @@ class Replay:
         """With what must still be done to it."""
         specimens = [each for each in self._specimens if scene.label in (None, *(entry.label for entry in each))]
         if not specimens:
-            raise DeviceError(f"{self.name} has no specimen of {scene.label}.")
+            raise DeviceError(tr("{name} has no specimen of {label}.", name=self.name, label=scene.label))
         entries = specimens[scene.specimen % len(specimens)]
         prop = Prop(entries[0].specimen or entries[0].name, next((each.label for each in entries if each.label), None))
         # A capture under another setting must never stand in: it would be stored under the wrong one.
@@ -82,7 +89,13 @@ class Replay:
             entry = next((each for each in entries if not each.setting), None)
         if entry is None:
             example = entries[0].setting.short()
-            raise DeviceError(f"{prop.name} was not captured under this setting; choose another, such as ({example}).")
+            raise DeviceError(
+                tr(
+                    "{name} was not captured under this setting; choose another, such as ({example}).",
+                    name=prop.name,
+                    example=example,
+                )
+            )
         try:
             return prop, contents.read(entry.path, self._media), looks or ()
         except CaptureAssistantError as error:

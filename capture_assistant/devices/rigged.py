@@ -10,6 +10,7 @@ from capture_assistant.devices.camera import Adjustable, Camera, Frame, Scene
 from capture_assistant.devices.ports import Ports
 from capture_assistant.devices.settling import Settling
 from capture_assistant.errors import DeviceError
+from capture_assistant.language import tr
 from capture_assistant.media.motion import glance_at
 from capture_assistant.media.pictures import Picture
 from capture_assistant.project.records import Origin
@@ -112,7 +113,11 @@ class RiggedCamera:
     def _adjust(self, wanted: Binding) -> str | None:
         if isinstance(self.current, Adjustable):
             return self.current.adjust(wanted.controls)
-        return f"{self.name} has no {next(iter(wanted.controls))} control." if wanted.controls else None
+        return (
+            tr("{name} has no {controls} control.", name=self.name, controls=next(iter(wanted.controls)))
+            if wanted.controls
+            else None
+        )
 
 
 def _cropped(frame: Frame) -> Frame:

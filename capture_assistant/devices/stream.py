@@ -10,6 +10,7 @@ import numpy as np
 
 from capture_assistant.devices.camera import Frame, Scene
 from capture_assistant.errors import DeviceError
+from capture_assistant.language import tr
 from capture_assistant.project.records import Origin
 
 _PATIENCE_MS = 5000  # for a stream that does not answer
@@ -33,8 +34,8 @@ class StreamCamera:
         else:
             self._capture = cv2.VideoCapture(self._source)
         if not self._capture.isOpened():
-            hint = "it is a video file" if self._is_file else "the address is right and that its camera is on"
-            raise DeviceError(f"{self.name} cannot be opened; check that {hint}.")
+            hint = tr("it is a video file") if self._is_file else tr("the address is right and that its camera is on")
+            raise DeviceError(tr("{name} cannot be opened; check that {hint}.", name=self.name, hint=hint))
         if self._is_file:
             rate = self._capture.get(cv2.CAP_PROP_FPS)
             self.interval = 1 / (rate if 1 <= rate <= 240 else 30)
@@ -46,7 +47,7 @@ class StreamCamera:
             self._capture.set(cv2.CAP_PROP_POS_FRAMES, 0)
             delivered, pixels = self._capture.read()
         if not delivered:
-            raise DeviceError(f"{self.name} has stopped sending pictures; check its connection.")
+            raise DeviceError(tr("{name} has stopped sending pictures; check its connection.", name=self.name))
         return Frame(np.asarray(cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB), np.uint8), scene)
 
     def close(self) -> None:

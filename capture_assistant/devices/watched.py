@@ -13,6 +13,7 @@ import numpy as np
 
 from capture_assistant.devices.camera import Frame, Scene
 from capture_assistant.errors import DeviceError, MediaError
+from capture_assistant.language import tr
 from capture_assistant.media.pictures import SUFFIXES, Picture, read_picture
 from capture_assistant.project.records import Origin
 
@@ -41,7 +42,9 @@ class WatchedFolder:
         self._known: dict[str, Stamp] | None = None
         self._arriving: dict[str, _Arrival] = {}
         self._shown: Picture = np.zeros((3, 4, 3), np.uint8)
-        self._waiting = self._message = f"Take the picture in the camera’s own software, and save it in {folder.name}."
+        self._waiting = self._message = tr(
+            "Take the picture in the camera’s own software, and save it in {name}.", name=folder.name
+        )
 
     def open(self) -> None:
         files = self._files()
@@ -76,7 +79,9 @@ class WatchedFolder:
         try:
             return dict(_pictures_in(str(self._folder)))
         except OSError as error:
-            raise DeviceError(f"The folder {self._folder} cannot be read; is its drive connected?") from error
+            raise DeviceError(
+                tr("The folder {folder} cannot be read; is its drive connected?", folder=self._folder)
+            ) from error
 
 
 def _updated(arrival: _Arrival | None, scene: Scene, stamp: Stamp, now: float) -> _Arrival:

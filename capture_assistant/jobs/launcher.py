@@ -16,8 +16,9 @@ from pydantic import ValidationError
 
 from capture_assistant.jobs.events import EVENTS, Event, Failed, Finished, Report
 from capture_assistant.jobs.requests import REQUESTS, STOP, Request
+from capture_assistant.language import tr
 
-CANCELLED = "Cancelled."
+CANCELLED = tr("Cancelled.")
 
 _TRAIN_EXTRA = ("trainer", "torch", "sklearn", "scipy", "threadpoolctl", "huggingface_hub", "matplotlib")
 _FLAGS = 0
@@ -58,7 +59,7 @@ class Worker:
         # A folder called "trainer" in the working directory must not stand in for ours; nor, where an installer
         # started us in isolation, a user's own packages.
         command = [sys.executable, "-I" if sys.flags.isolated else "-P", "-m", "trainer", "job"]
-        return cls(command, report, "The trainer", job=REQUESTS.dump_json(request))
+        return cls(command, report, tr("The trainer"), job=REQUESTS.dump_json(request))
 
     def stop_and_keep(self) -> None:
         assert self._process.stdin
@@ -95,8 +96,17 @@ class Worker:
         if status == 0 and self._success:
             return Finished(self._success)
         if sys.platform != "win32" and status == -signal.SIGKILL:
-            return Failed(f"{self._name} was killed, as the system does when memory runs out.")
+            return Failed(tr("{name} was killed, as the system does when memory runs out.", name=self._name))
         if status < 0:
-            return Failed(f"{self._name} was ended by a signal ({signal.strsignal(-status)}).")
-        last_words = log.strip().rpartition("\n")[2].rstrip(".") or "it left no message"
-        return Failed(f"{self._name} stopped with status {status}: {last_words}.")
+            return Failed(
+                tr("{name} was ended by a signal ({words}).", name=self._name, words=signal.strsignal(-status))
+            )
+        last_words = log.strip().rpartition("\n")[2].rstrip(".") or tr("it left no message")
+        return Failed(
+            tr(
+                "{name} stopped with status {status}: {last_words}.",
+                name=self._name,
+                status=status,
+                last_words=last_words,
+            )
+        )

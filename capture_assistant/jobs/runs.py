@@ -16,6 +16,7 @@ from capture_assistant.errors import ProjectError, cause
 from capture_assistant.files import write_atomically
 from capture_assistant.jobs.charts import AnyChart, Plain
 from capture_assistant.jobs.options import Options
+from capture_assistant.language import tr
 from capture_assistant.model.manifest import ASSURANCE, Promise, Provenance, Results
 from capture_assistant.simulation import Look
 
@@ -54,12 +55,21 @@ class Prediction(Plain):
 
 
 def describe_promise(promise: Promise, max_error: float) -> str:
-    limit = f"The limit of {100 * max_error:g}% errors among accepted cases"
+    limit = tr("The limit of {max_error:g}% errors among accepted cases", max_error=100 * max_error)
     if promise.guaranteed:
-        return f"{limit} holds with {ASSURANCE:.0%} assurance, for specimens like these."
+        return tr(
+            "{limit} holds with {assurance:.0%} assurance, for specimens like these.", limit=limit, assurance=ASSURANCE
+        )
     if promise.specimens_needed is None:
-        return f"{limit} is estimated, not guaranteed; at this accuracy, no number of specimens would guarantee it."
-    return f"{limit} is estimated, not guaranteed; a guarantee needs about {promise.specimens_needed:,} specimens."
+        return tr(
+            "{limit} is estimated, not guaranteed; at this accuracy, no number of specimens would guarantee it.",
+            limit=limit,
+        )
+    return tr(
+        "{limit} is estimated, not guaranteed; a guarantee needs about {specimens_needed:,} specimens.",
+        limit=limit,
+        specimens_needed=promise.specimens_needed,
+    )
 
 
 def caveats(training: Provenance | None) -> list[str]:
@@ -67,17 +77,17 @@ def caveats(training: Provenance | None) -> list[str]:
     if training is None:
         return []
     sentences = {
-        "Trained and scored on simulated settings; real retakes may differ.": training.simulated_settings,
-        "Some captures name no specimen: near duplicates were kept together, but the figures may be optimistic.": (
+        tr("Trained and scored on simulated settings; real retakes may differ."): training.simulated_settings,
+        tr("Some captures name no specimen: near duplicates were kept together, but the figures may be optimistic."): (
             training.unnamed
         ),
-        f"The model listens to the loudest {training.choices.get('seconds', 0):g} s of a recording.": (
+        tr("The model listens to the loudest {words:g} s of a recording.", words=training.choices.get("seconds", 0)): (
             "seconds" in training.choices
         ),
-        "Counterfactuals were not tried: too few specimens or subjects to tell if they help.": (
+        tr("Counterfactuals were not tried: too few specimens or subjects to tell if they help."): (
             TOO_FEW_TO_AUGMENT in training.choices
         ),
-        "The model ignores colour.": bool(training.choices.get("grey")),
+        tr("The model ignores colour."): bool(training.choices.get("grey")),
     }
     return [sentence for sentence, holds in sentences.items() if holds] + _about_augmentation(training.choices)
 
@@ -85,13 +95,19 @@ def caveats(training: Provenance | None) -> list[str]:
 def _about_augmentation(choices: dict[str, float]) -> list[str]:
     if AUGMENTED_GAIN not in choices:
         return []
-    gain = f"{100 * choices[AUGMENTED_GAIN]:+.1f} points on one shot"
+    gain = tr("{choices:+.1f} points on one shot", choices=100 * choices[AUGMENTED_GAIN])
     kind = next((each for each in KINDS if AUGMENTED + each in choices), None)
     if kind is None:
-        return [f"Counterfactuals did not clearly help ({gain}), and were left out."]
+        return [tr("Counterfactuals did not clearly help ({gain}), and were left out.", gain=gain)]
     if choices[AUGMENTED + kind]:
-        return [f"Counterfactuals of the {kind} helped ({gain}), and were kept."]
-    return [f"Counterfactuals of the {kind} were kept as asked, though they did not clearly help ({gain})."]
+        return [tr("Counterfactuals of the {kind} helped ({gain}), and were kept.", kind=kind, gain=gain)]
+    return [
+        tr(
+            "Counterfactuals of the {kind} were kept as asked, though they did not clearly help ({gain}).",
+            kind=kind,
+            gain=gain,
+        )
+    ]
 
 
 _RUN, _CHARTS = TypeAdapter(Run), TypeAdapter(list[AnyChart])
@@ -162,4 +178,6 @@ class RunStore:
         try:
             return adapter.validate_json(self._path(run_id, name).read_bytes())
         except (OSError, ValidationError) as error:
-            raise ProjectError(f"Cannot read {self._path(run_id, name)}: {cause(error)}.") from error
+            raise ProjectError(
+                tr("Cannot read {run_id}: {cause}.", run_id=self._path(run_id, name), cause=cause(error))
+            ) from error

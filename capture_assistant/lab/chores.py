@@ -11,6 +11,7 @@ from pathlib import Path
 
 from capture_assistant.config import Preferences
 from capture_assistant.errors import CaptureAssistantError, ProjectError, cause
+from capture_assistant.language import tr
 from capture_assistant.project import backups
 from capture_assistant.project.catalogue import now
 from capture_assistant.project.locks import Busy
@@ -64,7 +65,7 @@ class Chores:
                 chore()
         except Exception as error:
             expected = isinstance(error, CaptureAssistantError)
-            problem = str(error) if expected else f"A backup or a delivery failed: {cause(error)}."
+            problem = str(error) if expected else tr("A backup or a delivery failed: {cause}.", cause=cause(error))
             if self._problems.get(chore.__name__) != problem:
                 logging.getLogger(__name__).warning("%s", problem, exc_info=not expected)
                 self._problems[chore.__name__] = problem
@@ -83,7 +84,7 @@ class Chores:
                 if backups.hours_since(backups.home_in(Path(place), project)) >= _DAY_HOURS:
                     copied = backups.back_up(project, Path(place), self._end_if_closing)
                     if copied.unsound:
-                        raise ProjectError(copied.words("Backed up to"))
+                        raise ProjectError(copied.words(tr("Backed up to")))
 
     def _end_if_closing(self, _done: int, _total: int) -> None:
         if self._closing.is_set():

@@ -10,6 +10,7 @@ from capture_assistant.advice.advisor import Advisor
 from capture_assistant.config import Preferences
 from capture_assistant.errors import CaptureAssistantError, ProjectError
 from capture_assistant.jobs.runs import RunStore
+from capture_assistant.language import tr
 from capture_assistant.model.engine import EngineChoice
 from capture_assistant.model.file import Model
 from capture_assistant.project import backups, cases, checking, erasing, late_labels, parcels, receiving, trail
@@ -31,8 +32,10 @@ class Clerk:
 
     def export(self, folder: Path, *, anonymous: bool = False) -> str:
         count = export_project(self.project, folder, self.on_progress, anonymous=anonymous)
-        unseen = " What is visible or audible in a capture is still there." * anonymous
-        return f"Exported {counted(count, 'capture')} to {folder}.{unseen}"
+        unseen = tr(" What is visible or audible in a capture is still there.") * anonymous
+        return tr(
+            "Exported {captures} to {folder}.{unseen}", captures=counted(count, "capture"), folder=folder, unseen=unseen
+        )
 
     def send(self, folder: Path, *, everything: bool = False) -> str:
         return parcels.send(self.project, folder, self.on_progress, everything=everything).words()
@@ -58,14 +61,14 @@ class Clerk:
     def save_bundle(self, path: Path) -> str:
         bundle = Bundle.of(self.project, active_model_if_any(self.project))
         tables.save(bundle.packed(), path)
-        return f"Wrote {path}, with {bundle.words()}."
+        return tr("Wrote {path}, with {bundle}.", path=path, bundle=bundle.words())
 
     def apply_bundle(self, bundle: Bundle) -> str:
         bundle.apply(self.project)
-        return f"The project now has {bundle.words()}."
+        return tr("The project now has {bundle}.", bundle=bundle.words())
 
     def back_up(self, folder: Path) -> str:
-        return backups.back_up(self.project, folder, self.on_progress).words("Backed up to")
+        return backups.back_up(self.project, folder, self.on_progress).words(tr("Backed up to"))
 
     def check(self, *, mend: bool = False, source: Path | None = None) -> checking.Findings:
         """Without a source, mending looks in the daily backup."""
@@ -77,7 +80,7 @@ class Clerk:
 
     def erase(self, name: str, *, is_specimen: bool = False) -> str:
         erasure = erasing.erase(self.project, name, is_specimen=is_specimen)
-        elsewhere = "A backup loses them when it is next made, and a study with the next parcel. Exports keep them."
+        elsewhere = tr("A backup loses them when it is next made, and a study with the next parcel. Exports keep them.")
         return f"{self._erased(erasure.captures)}\n{elsewhere}"
 
     def cases(self) -> Report:
@@ -98,7 +101,12 @@ class Clerk:
     def case_pdf(self, name: str, path: Path, *, blind: bool = False) -> str:
         case, model = cases.case_called(self.project.catalogue, name), active_model_if_any(self.project)
         blind = blind or bool(model and model.manifest.policy.advice_only)
-        return saved(pdf_of(sheets.case_sheet(self.project, case, blind=blind), f"Case of {case.specimen}"), path)
+        return saved(
+            pdf_of(
+                sheets.case_sheet(self.project, case, blind=blind), tr("Case of {specimen}", specimen=case.specimen)
+            ),
+            path,
+        )
 
     def model_pdf(self, path: Path, model_id: str | None = None) -> str:
         model = self.project.models.load(model_id) if model_id else active_model(self.project)
@@ -106,17 +114,21 @@ class Clerk:
 
     def _erased(self, captures: Collection[str]) -> str:
         models = [each[:6] for each in RunStore(self.project.folder).models_trained_on(captures)]
-        trained = f"Trained on them: {join_words(models)}. Retrain to be rid of their influence."
-        return f"Erased {counted(len(captures), 'capture')}. {trained if models else 'No run here trained on them.'}"
+        trained = tr("Trained on them: {models}. Retrain to be rid of their influence.", models=join_words(models))
+        return tr(
+            "Erased {captures}. {trained}",
+            captures=counted(len(captures), "capture"),
+            trained=trained if models else tr("No run here trained on them."),
+        )
 
 
 def model_pdf(model: Model, path: Path, runs: RunStore | None = None) -> str:
-    return saved(pdf_of(sheets.model_sheet(model, runs), f"Model {model.id[:6]}"), path)
+    return saved(pdf_of(sheets.model_sheet(model, runs), tr("Model {id}", id=model.id[:6])), path)
 
 
 def saved(data: bytes, path: Path) -> str:
     tables.save(data, path)
-    return f"Wrote {path}."
+    return tr("Wrote {path}.", path=path)
 
 
 def require_sound(findings: checking.Findings) -> str:

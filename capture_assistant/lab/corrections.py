@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from capture_assistant.errors import ProjectError
+from capture_assistant.language import tr
 from capture_assistant.project import browsing
 from capture_assistant.project.browsing import Item
 from capture_assistant.project.catalogue import Catalogue
@@ -25,7 +26,7 @@ def label(
     """Blind, the person was not shown the model's guess, and the label's source says so."""
     labels = dict.fromkeys((item.specimen_id for item in items), name)
     return Correction(
-        f"Labelled {counted(len(labels), 'specimen')} {plain(name)}",
+        tr("Labelled {specimens} {name}", specimens=counted(len(labels), "specimen"), name=plain(name)),
         _give(labels, "blind review" if blind else "corrected", person, catalogue),
         set(labels),
     )
@@ -35,9 +36,11 @@ def confirm(items: Sequence[Item], person: str | None, catalogue: Catalogue) -> 
     """The label that a specimen has; if it has none, the model's guess, which only now becomes a label."""
     labels = {item.specimen_id: name for item in items if (name := item.label or item.guess)}
     if not labels:
-        raise ProjectError("There is neither a label nor a guess to confirm; choose a label.")
+        raise ProjectError(tr("There is neither a label nor a guess to confirm; choose a label."))
     return Correction(
-        f"Confirmed {counted(len(labels), 'label')}", _give(labels, "confirmed", person, catalogue), set(labels)
+        tr("Confirmed {labels}", labels=counted(len(labels), "label")),
+        _give(labels, "confirmed", person, catalogue),
+        set(labels),
     )
 
 
@@ -45,11 +48,11 @@ def move_case(item: Item, name: str, catalogue: Catalogue) -> Correction:
     """A specimen of that name is made if there is none. Whose it is, nobody has said, so it gets no subject."""
     case_id, known = item.case_id, catalogue.specimen_named(name)
     if case_id is None:
-        raise ProjectError(f"{item.name} was imported, so it has no case to move.")
+        raise ProjectError(tr("{name} was imported, so it has no case to move.", name=item.name))
     target = known.id if known else catalogue.add_specimen(name)
     catalogue.move_case(case_id, target)
     return Correction(
-        f"Moved a case from {item.name} to {name}",
+        tr("Moved a case from {name} to {name2}", name=item.name, name2=name),
         lambda again: again.move_case(case_id, item.specimen_id),
         {item.specimen_id, target},
     )
@@ -69,7 +72,11 @@ def withdraw(items: Sequence[Item], are_cases: bool, catalogue: Catalogue) -> Co
             where.withdraw_capture(capture_id, withdrawn)
 
     mark(catalogue, True)
-    return Correction(f"Withdrew {counted(len(captures), 'capture')}", mark, {item.specimen_id for item in items})
+    return Correction(
+        tr("Withdrew {captures}", captures=counted(len(captures), "capture")),
+        mark,
+        {item.specimen_id for item in items},
+    )
 
 
 def _give(labels: dict[str, str], source: str, person: str | None, catalogue: Catalogue) -> Callable[[Catalogue], None]:

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from capture_assistant.devices.camera import Scene
+from capture_assistant.language import tr
 from capture_assistant.media.pictures import Picture
 from capture_assistant.rig import Axis, Rig, Setting
 from capture_assistant.setup import Binding, Region, Setup
@@ -60,7 +61,7 @@ class Draft:
         return Draft(self.saved, setup, axes)
 
     def add_axis(self) -> AxisDraft:
-        levels = [LevelDraft("level 1"), LevelDraft("level 2")]
+        levels = [LevelDraft(tr("level 1")), LevelDraft(tr("level 2"))]
         self.axes.append(AxisDraft(_unused("axis", (each.name for each in self.axes)), levels, levels[0]))
         return self.axes[-1]
 

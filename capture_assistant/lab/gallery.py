@@ -8,6 +8,7 @@ from capture_assistant.advice.verdict import percent
 from capture_assistant.jobs.events import Illustration
 from capture_assistant.jobs.runs import RunStore
 from capture_assistant.lab.state import Gallery
+from capture_assistant.language import tr
 from capture_assistant.media import contents
 from capture_assistant.media.pictures import Picture
 from capture_assistant.project.project import Project
@@ -30,10 +31,23 @@ def gallery_of(project: Project, run_id: str, truth: str, guess: str) -> Gallery
     for case in cases[:_MOST_PICTURES]:
         if capture := captures.get(case.captures[0]):
             name = capture.specimen.name or capture.provenance.source_name
-            outcome = f"{percent(case.confidence)} after {counted(len(case.captures), 'shot')}"
+            outcome = tr(
+                "{confidence} after {shots}",
+                confidence=percent(case.confidence),
+                shots=counted(len(case.captures), "shot"),
+            )
             pictures.append(_shown(project, capture, case.looks, name, outcome))
-    shown = f"; the {len(pictures)} most confident are shown" if len(pictures) < len(cases) else ""
-    return Gallery(f"{counted(len(cases), 'case')} of {truth} judged to be {guess}{shown}", tuple(pictures))
+    shown = tr("; the {count} most confident are shown", count=len(pictures)) if len(pictures) < len(cases) else ""
+    return Gallery(
+        tr(
+            "{cases} of {truth} judged to be {guess}{shown}",
+            cases=counted(len(cases), "case"),
+            truth=truth,
+            guess=guess,
+            shown=shown,
+        ),
+        tuple(pictures),
+    )
 
 
 def illustrated(project: Project, illustrations: Sequence[Illustration]) -> Gallery:
@@ -41,11 +55,11 @@ def illustrated(project: Project, illustrations: Sequence[Illustration]) -> Gall
     whole = [each for each in illustrations if all(capture_id in captures for capture_id, _ in each.captures)]
     for each in whole:
         for place, (capture_id, looks) in enumerate(each.captures):
-            capture, role = captures[capture_id], f"nearest {place}" if place else f"{each.change} →"
+            capture, role = captures[capture_id], tr("nearest {place}", place=place) if place else f"{each.change} →"
             pictures.append(_shown(project, capture, looks, capture.specimen.label, role))
-    title = (
-        "A counterfactual is a set of features, and has no picture. Each row shows the capture that one was made from, "
-        "then the real captures of other specimens that lie nearest to it"
+    title = tr(
+        "A counterfactual is a set of features, and has no picture. Each row shows the capture that one "
+        "was made from, then the real captures of other specimens that lie nearest to it"
     )
     return Gallery(title, tuple(pictures), len(whole[0].captures) if whole else None)
 
@@ -54,5 +68,7 @@ def _shown(
     project: Project, capture: Capture, looks: Sequence[Look], first: str | None, last: str
 ) -> tuple[Picture, str]:
     changes = ", ".join(look for look in looks if look != "unchanged")
-    caption = f"{first}\n{f'simulated {changes}' if changes else capture.setting.short()}\n{last}"
+    caption = "\n".join(
+        [first or "", tr("simulated {changes}", changes=changes) if changes else capture.setting.short(), last]
+    )
     return contents.thumbnail(contents.read(project.path_of(capture.file)), _SIZE, looks), caption

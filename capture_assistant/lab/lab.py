@@ -25,6 +25,7 @@ from capture_assistant.lab.install import install_commands
 from capture_assistant.lab.mapping import mapping_of
 from capture_assistant.lab.state import Activity, LabState
 from capture_assistant.lab.survey import Source, Survey
+from capture_assistant.language import tr
 from capture_assistant.model.file import write_model
 from capture_assistant.project.columns import Roles
 from capture_assistant.project.importing import OnProgress, import_dropped
@@ -71,16 +72,16 @@ class Lab:
         self._request(request, charts=self._charts_but("bandits"))
 
     def install(self, commands: list[list[str]] | None = None) -> None:
-        if self._begin("Downloading and installing the training libraries"):
+        if self._begin(tr("Downloading and installing the training libraries")):
             self._install(commands or install_commands())
 
     def offer_import(self, *paths: Path) -> None:
         """An import folder, or whatever was dropped on the window. A table's mapping waits in the state."""
-        if self._begin("Importing"):
+        if self._begin(tr("Importing")):
             self._later(partial(self._offer_import, paths), ends_job=True)
 
     def import_paths(self, *paths: Path, roles: Roles | None = None) -> None:
-        self.work("Importing", lambda clerk: self._import(paths, roles, clerk.on_progress))
+        self.work(tr("Importing"), lambda clerk: self._import(paths, roles, clerk.on_progress))
 
     def work(self, stage: str, job: Callable[[Clerk], str]) -> bool:
         """A job on the records, whose words become the message. False if another job is running."""
@@ -132,7 +133,7 @@ class Lab:
         return True
 
     def _request(self, request: Request, **changes: Any) -> None:
-        if self._begin("Starting the trainer", **changes):
+        if self._begin(tr("Starting the trainer"), **changes):
             self._launch(partial(Worker.for_request, request, self._on_event))
 
     def _charts_but(self, *keys: str) -> dict[str, AnyChart]:
@@ -145,7 +146,7 @@ class Lab:
         try:
             self.worker = start()
         except OSError as error:
-            self._on_event(Failed(f"The job could not be started: {cause(error)}."))
+            self._on_event(Failed(tr("The job could not be started: {cause}.", cause=cause(error))))
 
     def _later(self, task: Callable[[], None], *, ends_job: bool = False) -> None:
         def attempt() -> None:
@@ -155,7 +156,9 @@ class Lab:
                 expected = isinstance(error, CaptureAssistantError)
                 if not expected:
                     logging.getLogger(__name__).exception("A task failed")
-                message = str(error) if expected else f"Something unexpected went wrong: {cause(error)}."
+                message = (
+                    str(error) if expected else tr("Something unexpected went wrong: {cause}.", cause=cause(error))
+                )
                 self._update(message=message, failed=True, **({"activity": None} if ends_job else {}))
 
         if not self._closed:
@@ -180,7 +183,9 @@ class Lab:
             else:
                 self._on_event(event)
 
-        self._launch(partial(Worker, commands[0], on_end, "The installer", "The training libraries are installed."))
+        self._launch(
+            partial(Worker, commands[0], on_end, tr("The installer"), tr("The training libraries are installed."))
+        )
 
     # On the lab's thread.
 
@@ -227,7 +232,7 @@ class Lab:
         if mapping:
             self._update(mapping=mapping, activity=None)
         else:
-            self._work("Importing", lambda clerk: self._import(paths, None, clerk.on_progress))
+            self._work(tr("Importing"), lambda clerk: self._import(paths, None, clerk.on_progress))
 
     def _import(self, paths: Sequence[Path], roles: Roles | None, on_progress: OnProgress | None) -> str:
         summary = import_dropped(self.folder, paths, on_progress, roles)
@@ -244,7 +249,7 @@ class Lab:
     def _export(self, model_id: str, path: Path) -> None:
         with Project(self.folder) as project:
             write_model(project.models.load(model_id), path)
-        self.tell(f"The model is saved as {path}.")
+        self.tell(tr("The model is saved as {path}.", path=path))
 
     def _illustrate(self, illustrations: Sequence[Illustration]) -> None:
         with Project(self.folder) as project:

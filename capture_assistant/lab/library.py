@@ -13,6 +13,7 @@ from typing import Any, Literal
 from capture_assistant.errors import CaptureAssistantError, cause
 from capture_assistant.lab import corrections, suspects
 from capture_assistant.lab.corrections import Correction
+from capture_assistant.language import tr
 from capture_assistant.project import browsing
 from capture_assistant.project.browsing import Item, Shot
 from capture_assistant.project.catalogue import Catalogue
@@ -105,7 +106,7 @@ class Library:
                 self._update(message=str(error))
             except Exception as error:
                 logging.getLogger(__name__).exception("A task failed")
-                self._update(message=f"Something unexpected went wrong: {cause(error)}.")
+                self._update(message=tr("Something unexpected went wrong: {cause}.", cause=cause(error)))
 
         self._thread.submit(attempt)
 
@@ -124,7 +125,7 @@ class Library:
             with project.catalogue.transaction():
                 self._done[-1].undo(project.catalogue)
             undone = self._done.pop()
-            self._read(project, f"Undone: {undone.words}.", undone.specimens)
+            self._read(project, tr("Undone: {words}.", words=undone.words), undone.specimens)
 
     def _open(self, item: Item | None, project: Project) -> None:
         self._update(opened=item and (item, browsing.shots_of(project.catalogue, item.specimen_id)))

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from capture_assistant.language import tr
 from capture_assistant.project import folders
 from capture_assistant.project.columns import Role, roles_of
 from capture_assistant.project.listings import table_at
@@ -13,15 +14,15 @@ from capture_assistant.project.project import Project, is_project
 from capture_assistant.project.tables import Table
 
 ROLE_WORDS: dict[Role, str] = {
-    "file_name": "File",
-    "label": "Label",
-    "specimen": "Specimen",
-    "subject": "Subject",
-    "axis": "Axis of the rig",
-    "note": "Note",
-    "label_source": "Source of the label",
-    "capture_origin": "Origin",
-    "ignore": "Leave out",
+    "file_name": tr("File"),
+    "label": tr("Label"),
+    "specimen": tr("Specimen"),
+    "subject": tr("Subject"),
+    "axis": tr("Axis of the rig"),
+    "note": tr("Note"),
+    "label_source": tr("Source of the label"),
+    "capture_origin": tr("Origin"),
+    "ignore": tr("Leave out"),
 }
 _EXAMPLES = 4
 

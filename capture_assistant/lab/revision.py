@@ -12,6 +12,7 @@ from pydantic import ValidationError
 from capture_assistant.errors import SettingError, cause
 from capture_assistant.files import digest, write_atomically
 from capture_assistant.lab.draft import AxisDraft, Draft
+from capture_assistant.language import tr
 from capture_assistant.media.pictures import encode, prepare
 from capture_assistant.project import browsing
 from capture_assistant.project.columns import RESERVED
@@ -49,7 +50,7 @@ class Revision:
             axes = tuple(_axis(each, used) for each in draft.axes)
             rig = Rig(axes=axes, settings=(*_reachable(draft, renamed), home), home=home)
         except ValidationError as error:
-            raise SettingError(f"This rig cannot be saved: {cause(error)}.") from error
+            raise SettingError(tr("This rig cannot be saved: {cause}.", cause=cause(error))) from error
         setup, photos = _setup(draft)
         return cls(draft.saved, rig, setup, renamed, photos, captures)
 
@@ -59,7 +60,7 @@ class Revision:
         if self.rig != self.before:
             sentences += [*self._for_captures(), *(_for_model(model, self.rig) if model and model.axes else ())]
         if model and (self.setup.region, self.setup.bindings) != (setup.region, setup.bindings):
-            sentences.append("If this changes what is captured, collect some more and retrain.")
+            sentences.append(tr("If this changes what is captured, collect some more and retrain."))
         return sentences
 
     def save(self, project: Project) -> None:
@@ -68,7 +69,7 @@ class Revision:
             write_atomically(project.folder / path, data)
         with catalogue.transaction():
             if catalogue.rig() != self.before:
-                raise SettingError("An import has changed the rig meanwhile, so this change was not saved.")
+                raise SettingError(tr("An import has changed the rig meanwhile, so this change was not saved."))
             catalogue.set_rig(self.rig)
             catalogue.set_setup(self.setup)
             rig_id = catalogue.rig_id()
@@ -86,36 +87,50 @@ class Revision:
         )
         if outside:
             yield (
-                f"The new rig lacks the setting of {counted(outside, 'old capture')}. "
-                "Such captures are kept, and still teach the classifier."
+                tr(
+                    "The new rig lacks the setting of {old_captures}. Such captures are kept, and still teach the "
+                    "classifier.",
+                    old_captures=counted(outside, "old capture"),
+                )
             )
 
 
 def _for_model(model: Rig, rig: Rig) -> Iterator[str]:
     shared = set(model.settings) & set(rig.settings)
     if not shared:
-        yield "The active model will not fit this rig. Until you train another, shots are stored without a verdict."
+        yield tr("The active model will not fit this rig. Until you train another, shots are stored without a verdict.")
     elif new := len(set(rig.settings) - shared):
-        yield f"The active model goes on working, but will not advise the {counted(new, 'setting')} that it never saw."
+        yield tr(
+            "The active model goes on working, but will not advise the {settings} that it never saw.",
+            settings=counted(new, "setting"),
+        )
     else:
-        yield "The active model goes on working, and advises only what this rig can reach."
+        yield tr("The active model goes on working, and advises only what this rig can reach.")
 
 
 def _require_names(draft: Draft) -> None:
     for axis in draft.axes:
         if not axis.name or not all(level.name for level in axis.levels):
-            raise SettingError("Every axis and every level needs a name.")
+            raise SettingError(tr("Every axis and every level needs a name."))
         if len({level.name for level in axis.levels}) < len(axis.levels):
-            raise SettingError(f"Two levels of '{axis.name}' have the same name.")
+            raise SettingError(tr("Two levels of '{name}' have the same name.", name=axis.name))
         if column_key(axis.name) in map(column_key, RESERVED):
-            raise SettingError(f"An axis cannot be called '{axis.name}': an export uses {join_words(RESERVED)}.")
+            raise SettingError(
+                tr(
+                    "An axis cannot be called '{name}': an export uses {reserved}.",
+                    name=axis.name,
+                    reserved=join_words(RESERVED),
+                )
+            )
 
 
 def _require_no_merging(used: set[tuple[str, str]], renamed: Mapping[tuple[str, str], tuple[str, str]]) -> None:
     """Two levels under one name could never be told apart again."""
     for (axis, level), count in Counter(renamed.get(pair, pair) for pair in used).items():
         if count > 1:
-            raise SettingError(f"Old captures already have the {axis} '{level}', so choose another name.")
+            raise SettingError(
+                tr("Old captures already have the {axis} '{level}', so choose another name.", axis=axis, level=level)
+            )
 
 
 def _renames(draft: Draft) -> dict[tuple[str, str], tuple[str, str]]:
@@ -159,7 +174,7 @@ def _reachable(draft: Draft, renamed: Mapping[tuple[str, str], tuple[str, str]])
         kept = {level.name for level in axis.levels}
         settings = [setting for setting in settings if setting.get(axis.name) in kept]
         if len(settings) > MOST_SETTINGS:
-            raise SettingError(f"These axes make more than {MOST_SETTINGS:,} settings.")
+            raise SettingError(tr("These axes make more than {most_settings:,} settings.", most_settings=MOST_SETTINGS))
     return settings
 
 

@@ -10,6 +10,7 @@ from capture_assistant.jobs.events import Progress
 from capture_assistant.jobs.runs import Run
 from capture_assistant.lab.mapping import ColumnMapping
 from capture_assistant.lab.survey import Survey
+from capture_assistant.language import tr
 from capture_assistant.media.pictures import Picture
 
 _SECONDS_TO_JUDGE_PACE = 2.0
@@ -34,10 +35,15 @@ class Activity:
 
     def words(self) -> str:
         progress, left = self.progress, self.seconds_left
-        count = f": {progress.done:,} of {progress.total:,}" if progress.total > 1 else ""
+        count = tr(": {done:,} of {total:,}", done=progress.done, total=progress.total) if progress.total > 1 else ""
         if not left:
             return f"{progress.stage}{count}"
-        return f"{progress.stage}{count}, about {f'{left / 60:.0f} min' if left > 90 else f'{left:.0f} s'} left"
+        return tr(
+            "{stage}{count}, about {words} left",
+            stage=progress.stage,
+            count=count,
+            words=tr("{left:.0f} min", left=left / 60) if left > 90 else f"{left:.0f} s",
+        )
 
 
 @dataclass(frozen=True, eq=False)

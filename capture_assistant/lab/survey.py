@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from capture_assistant.jobs.charts import Grid
 from capture_assistant.jobs.options import LEAST_PER_LABEL
+from capture_assistant.language import tr
 from capture_assistant.project.records import Capture
 from capture_assistant.rig import Media, Rig, Setting, counted, join_words, plain
 from capture_assistant.simulation import SIMULATIONS, looks_for
@@ -45,8 +46,8 @@ class Survey:
         labelled = [capture for capture in captures if capture.specimen.label and not capture.refused]
         if not labelled:
             return cls(
-                "No labelled captures yet.",
-                ("Import a folder of captures, or collect some on the Capture page.",),
+                tr("No labelled captures yet."),
+                (tr("Import a folder of captures, or collect some on the Capture page."),),
                 (),
                 (),
                 None,
@@ -58,8 +59,11 @@ class Survey:
         training = [capture for capture in labelled if capture.specimen.id not in aside]
         labels = tuple(sorted({label for source in sources for label in source.labels}))
         specimens = counted(len({capture.specimen.id for capture in training}), "specimen")
-        summary = (
-            f"{specimens} with {counted(len(training), 'capture')} to train on; {len(aside) or 'none'} in the test set."
+        summary = tr(
+            "{specimens} with {captures} to train on; {count} in the test set.",
+            specimens=specimens,
+            captures=counted(len(training), "capture"),
+            count=len(aside) or tr("none"),
         )
         advice = [
             *_about_labels(labels, training),
@@ -102,8 +106,8 @@ def _coverage(rig: Rig, labels: tuple[str, ...], training: Sequence[Capture]) ->
     settings = dict.fromkeys([*rig.settings, *(setting for setting, _ in cells if not setting)])
     return Grid(
         key="coverage",
-        title="Specimens to train on, by label and setting",
-        x_label="Label",
+        title=tr("Specimens to train on, by label and setting"),
+        x_label=tr("Label"),
         y_label=rig.heading(),
         columns=list(labels),
         rows=[setting.short() for setting in settings],
@@ -117,35 +121,47 @@ def _views(training: Sequence[Capture]) -> set[tuple[Setting, str | None, str]]:
 
 def _about_labels(labels: tuple[str, ...], training: Sequence[Capture]) -> Iterator[str]:
     if len(labels) < 2:
-        yield "Training needs a second label."
+        yield tr("Training needs a second label.")
     counts = Counter(specimen.label for specimen in {capture.specimen for capture in training})
     scarce = sorted((label for label in labels if counts[label] < _COMFORTABLE), key=counts.__getitem__)
     if scarce:
         named = _some([f"{plain(label)} ({counts[label]})" for label in scarce])
-        yield f"Collect more specimens of {named}. Figures are shaky below about {_COMFORTABLE} for a label."
+        yield tr(
+            "Collect more specimens of {named}. Figures are shaky below about {comfortable} for a label.",
+            named=named,
+            comfortable=_COMFORTABLE,
+        )
 
 
 def _about_settings(rig: Rig, training: Sequence[Capture], media: Media) -> Iterator[str]:
     if not any(capture.setting for capture in training) and (not rig.axes or looks_for(rig, {}, media)):
-        yield f"These captures have no settings, so {SIMULATIONS[media]} are simulated. Real ones are better."
+        yield tr(
+            "These captures have no settings, so {simulations} are simulated. Real ones are better.",
+            simulations=SIMULATIONS[media],
+        )
         return
     if (unknown := sum(not capture.setting for capture in training)) and not looks_for(rig, {}, media):
-        yield f"Without a setting: {counted(unknown, 'capture')}. Simulated settings lets them teach the advice too."
+        yield tr(
+            "Without a setting: {captures}. Simulated settings lets them teach the advice too.",
+            captures=counted(unknown, "capture"),
+        )
     views = _views(training)
     counts = Counter(setting for setting, _, _ in views)
     if thin := sorted((setting for setting in rig.settings if counts[setting] < _THIN), key=counts.__getitem__):
-        yield f"Capture more specimens under {_some([f'({setting.short()})' for setting in thin])}."
+        yield tr("Capture more specimens under {words}.", words=_some([f"({setting.short()})" for setting in thin]))
     per_specimen = Counter(specimen for _, _, specimen in views)
     if 2 * sum(count == 1 for count in per_specimen.values()) > len(per_specimen):
-        yield "Capture each specimen under a few settings. Most have only one, which shows nothing about retakes."
+        yield tr("Capture each specimen under a few settings. Most have only one, which shows nothing about retakes.")
 
 
 def _about_method(training: Sequence[Capture], has_test_set: bool) -> Iterator[str]:
     if any(not capture.specimen.name for capture in training):
-        yield "Some captures name no specimen. Near duplicates are kept together, but figures may be optimistic."
+        yield tr("Some captures name no specimen. Near duplicates are kept together, but figures may be optimistic.")
     if not has_test_set:
-        yield "Set a test set aside now, to compare runs fairly later."
+        yield tr("Set a test set aside now, to compare runs fairly later.")
 
 
 def _some(names: list[str]) -> str:
-    return join_words(names if len(names) <= _NAMED + 1 else [*names[:_NAMED], f"{len(names) - _NAMED} more"])
+    return join_words(
+        names if len(names) <= _NAMED + 1 else [*names[:_NAMED], tr("{count} more", count=len(names) - _NAMED)]
+    )

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from capture_assistant.jobs.runs import RunStore
+from capture_assistant.language import tr
 from capture_assistant.project import browsing
 from capture_assistant.project.browsing import Item
 from capture_assistant.project.project import Project
@@ -34,13 +35,16 @@ def likely_wrong_labels(project: Project, items: Sequence[Item]) -> dict[str, st
             weight, guess = max((weight, label) for label, weight in votes[item.specimen_id].items())
             lead = (weight - votes[item.specimen_id][item.label or ""]) / cases[item.specimen_id]
             if lead >= _LEAD:
-                found.append((-lead, item.specimen_id, f"Looks like {plain(guess)}"))
+                found.append((-lead, item.specimen_id, tr("Looks like {guess}", guess=plain(guess))))
     return {specimen: reason for _, specimen, reason in sorted(found)}
 
 
 def conflicts(project: Project) -> dict[str, str]:
     """Those that a station labelled otherwise than they are labelled here."""
-    return {each: f"Station: {plain(label)}" for each, label in browsing.conflicting_labels(project.catalogue).items()}
+    return {
+        each: tr("Station: {label}", label=plain(label))
+        for each, label in browsing.conflicting_labels(project.catalogue).items()
+    }
 
 
 def duplicates(project: Project) -> dict[str, str]:
@@ -57,5 +61,5 @@ def duplicates(project: Project) -> dict[str, str]:
         if len(set(group)) > 1:
             reason = next((found[each] for each in group if each in found), None)
             number += reason is None
-            found |= {each: reason or f"Copy, group {number}" for each in group if each not in found}
+            found |= {each: reason or tr("Copy, group {number}", number=number) for each in group if each not in found}
     return found

@@ -10,6 +10,7 @@ from capture_assistant.config import data_folder
 from capture_assistant.errors import CaptureAssistantError
 from capture_assistant.jobs.options import LEAST_PER_LABEL, Options
 from capture_assistant.lab.lab import Lab
+from capture_assistant.language import tr
 from capture_assistant.rig import Axis, Rig
 from capture_assistant.setup import Setup
 from capture_assistant.station import opening
@@ -19,9 +20,9 @@ THINGS = 3
 OPTIONS = Options(retake_budget=1, max_error=0.1, colour="on")
 RIG = Rig(
     axes=(
-        Axis(name="distance", levels=("far", "close"), ordered=True, up="bring it closer", down="move it back"),
-        Axis(name="light", levels=("less", "more"), ordered=True, up="give it more light", down="shade it"),
-        Axis(name="side", levels=("front", "turned"), wording={"front": "show its front", "turned": "turn it"}),
+        Axis(name="distance", levels=("far", "close"), ordered=True, up=tr("bring it closer"), down=tr("move it back")),
+        Axis(name="light", levels=("less", "more"), ordered=True, up=tr("give it more light"), down=tr("shade it")),
+        Axis(name="side", levels=("front", "turned"), wording={"front": tr("show its front"), "turned": tr("turn it")}),
     )
 )
 
@@ -29,7 +30,7 @@ RIG = Rig(
 def create_desk_project(things: Sequence[str]) -> Path:
     labels = tuple(dict.fromkeys(filter(None, map(str.strip, things))))
     if len(labels) < THINGS:
-        raise CaptureAssistantError(f"Name {THINGS} different things.")
+        raise CaptureAssistantError(tr("Name {things} different things.", things=THINGS))
     folders = (data_folder() / f"My desk {number}" for number in itertools.count(1))
     folder = next(each for each in folders if not each.exists())
     opening.create_project(folder, RIG, Setup(labels=labels))
@@ -51,31 +52,37 @@ class Tour:
             return self._collect()
         if self._stage == "training":
             return self._train()
-        return "Done. Show one of the things from afar, or in shade, and capture it: the app will say how to do better."
+        return tr(
+            "Done. Show one of the things from afar, or in shade, and capture it: the app will say how to do better."
+        )
 
     def _collect(self) -> str:
         state, needed = self._station.state, LEAST_PER_LABEL * len(self._labels)
         if not state.collecting:
-            return "Choose Collect above to go on."
+            return tr("Choose Collect above to go on.")
         counts = dict(state.collecting.specimens)
         counts[state.collecting.label] = counts.get(state.collecting.label, 0) + state.decided
         done = sum(min(counts.get(label, 0), LEAST_PER_LABEL) for label in self._labels)
         if done < needed:
             turn = min(done + (not state.decided), needed)
-            return f"Turn {turn} of {needed}. Each thing comes twice: hold it in the bright square, as the card says."
+            return tr(
+                "Turn {turn} of {needed}. Each thing comes twice: hold it in the bright square, as the card says.",
+                turn=turn,
+                needed=needed,
+            )
         if not self._lab.state.can_train:
-            return "The pictures are taken. Install the trainer on the Train page, and this goes on by itself."
+            return tr("The pictures are taken. Install the trainer on the Train page, and this goes on by itself.")
         if not self._lab.state.activity:
             self._stage = "training"
             self._lab.train(OPTIONS)
-        return "The pictures are taken."
+        return tr("The pictures are taken.")
 
     def _train(self) -> str:
         lab = self._lab.state
         if lab.activity:
-            return f"Learning your things. {lab.activity.words()}."
+            return tr("Learning your things. {activity}.", activity=lab.activity.words())
         if not lab.runs:
-            return f"{lab.message} You can try again on the Train page."
+            return tr("{message} You can try again on the Train page.", message=lab.message)
         self._stage = "done"
         self._station.collect()
         self._station.use_model(lab.runs[-1].model_id, confirmed=True)

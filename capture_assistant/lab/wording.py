@@ -10,28 +10,39 @@ from capture_assistant.advice.verdict import percent
 from capture_assistant.jobs.runs import Run, caveats, describe_promise
 from capture_assistant.lab.draft import AxisDraft, LevelDraft
 from capture_assistant.lab.library import Query, Shelf, View
+from capture_assistant.language import tr
 from capture_assistant.project.browsing import Item, Shot
 from capture_assistant.rig import counted, plain
 
-RUN_COLUMNS = ("Run", "Trained", "First shot", "With advice", "Balanced", "Retakes", "Accepted", "Test set", "Model")
+RUN_COLUMNS = (
+    tr("Run"),
+    tr("Trained"),
+    tr("First shot"),
+    tr("With advice"),
+    tr("Balanced"),
+    tr("Retakes"),
+    tr("Accepted"),
+    tr("Test set"),
+    tr("Model"),
+)
 VIEWS: dict[View, str] = {
-    "specimens": "Specimens",
-    "cases": "Cases",
-    "review": "To review",
-    "unlabelled": "No label",
-    "wrong": "Likely wrong labels",
-    "duplicates": "Duplicates",
-    "conflicts": "Conflicts",
+    "specimens": tr("Specimens"),
+    "cases": tr("Cases"),
+    "review": tr("To review"),
+    "unlabelled": tr("No label"),
+    "wrong": tr("Likely wrong labels"),
+    "duplicates": tr("Duplicates"),
+    "conflicts": tr("Conflicts"),
 }
 
 _WHEN_EMPTY: dict[View, str] = {
-    "specimens": "Nothing here yet. Capture some specimens, or drop files or folders on this window.",
-    "cases": "No case has been captured at the station yet.",
-    "review": "Nothing is waiting for review.",
-    "unlabelled": "Every specimen has a label.",
-    "wrong": "No label is in doubt. Each training run looks again.",
-    "duplicates": "No two specimens share a file. A training run also looks for near duplicates.",
-    "conflicts": "No station’s label is at odds with one here.",
+    "specimens": tr("Nothing here yet. Capture some specimens, or drop files or folders on this window."),
+    "cases": tr("No case has been captured at the station yet."),
+    "review": tr("Nothing is waiting for review."),
+    "unlabelled": tr("Every specimen has a label."),
+    "wrong": tr("No label is in doubt. Each training run looks again."),
+    "duplicates": tr("No two specimens share a file. A training run also looks for near duplicates."),
+    "conflicts": tr("No station’s label is at odds with one here."),
 }
 
 
@@ -44,23 +55,43 @@ def run_cells(number: int, run: Run, active_model: str | None) -> tuple[str, ...
         f"{results.retakes_per_case:.2f}",
         f"{results.accepted:.1%}",
         f"{run.test.with_advice:.1%}" if run.test else "–",
-        run.model_id[:6] + (" (active)" if run.model_id == active_model else ""),
+        run.model_id[:6] + (tr(" (active)") if run.model_id == active_model else ""),
     )
 
 
 def run_details(number: int, run: Run) -> str:
     options = run.options
-    network = "ResNet-18 from scratch" if options.recipe == "scratch" else f"{options.recipe} on {options.backbone}"
-    made = f"{network}, policy {options.policy}, seed {options.seed}, budget {options.retake_budget:g}"
-    early = ", stopped early" if run.stopped_early else ""
-    cases = f"{'cross-validated' if options.recipe == 'quick' else 'checked'} on {run.held_out.specimens} specimens"
+    network = (
+        tr("ResNet-18 from scratch")
+        if options.recipe == "scratch"
+        else tr("{recipe} on {backbone}", recipe=options.recipe, backbone=options.backbone)
+    )
+    made = tr(
+        "{network}, policy {policy}, seed {seed}, budget {retake_budget:g}",
+        network=network,
+        policy=options.policy,
+        seed=options.seed,
+        retake_budget=options.retake_budget,
+    )
+    early = tr(", stopped early") if run.stopped_early else ""
+    cases = tr(
+        "{how} on {specimens} specimens",
+        how=tr("cross-validated") if options.recipe == "quick" else tr("checked"),
+        specimens=run.held_out.specimens,
+    )
     promise = describe_promise(run.promise, options.max_error)
-    return " ".join([f"Run {number}: {made}{early}; {cases}.", promise, *caveats(run.training)])
+    return " ".join(
+        [
+            tr("Run {number}: {made}{early}; {cases}.", number=number, made=made, early=early, cases=cases),
+            promise,
+            *caveats(run.training),
+        ]
+    )
 
 
 def item_caption(item: Item, shelf: Shelf, blind: bool) -> tuple[str, str]:
     """Its label, and a remark. Blind, no guess of the model's is given away."""
-    label = plain(item.label) if item.label else "No label"
+    label = plain(item.label) if item.label else tr("No label")
     reason = None if blind and shelf.query and shelf.query.view == "wrong" else shelf.reasons.get(item.specimen_id)
     if reason or not item.guess or blind:
         return label, reason or counted(item.shots, "shot")
@@ -73,11 +104,11 @@ def item_details(item: Item, blind: bool) -> str:
         None if blind or not item.guess else f"{plain(item.guess)}, {percent(item.confidence or 0)} ({item.status})"
     )
     facts = {
-        "Label": plain(item.label or "none yet") + (f" ({item.source})" if item.source else ""),
-        "Model": verdict,
-        "Subject": item.subject,
-        "Note": item.note,
-        "Taken" if item.camera else "Imported": ", ".join(filter(None, [when, item.operator, item.camera])),
+        tr("Label"): plain(item.label or tr("none yet")) + (f" ({item.source})" if item.source else ""),
+        tr("Model"): verdict,
+        tr("Subject"): item.subject,
+        tr("Note"): item.note,
+        tr("Taken") if item.camera else tr("Imported"): ", ".join(filter(None, [when, item.operator, item.camera])),
     }
     return "\n".join(f"{name}: {text}" for name, text in facts.items() if text)
 
@@ -86,26 +117,31 @@ def shot_captions(shots: Sequence[Shot]) -> list[tuple[str, str]]:
     """Each one's setting, and which of the specimen's cases it is from."""
     cases = list(dict.fromkeys(shot.case_id for shot in shots if shot.case_id))
     return [
-        (shot.setting.short(), f"case {cases.index(shot.case_id) + 1} of {len(cases)}" if shot.case_id else "imported")
+        (
+            shot.setting.short(),
+            tr("case {case_id} of {count}", case_id=cases.index(shot.case_id) + 1, count=len(cases))
+            if shot.case_id
+            else tr("imported"),
+        )
         for shot in shots
     ]
 
 
 def shelf_summary(shelf: Shelf) -> str:
     if shelf.query is None:
-        return "Reading the project…"
+        return tr("Reading the project…")
     view, count = shelf.query.view, len(shelf.items)
     if not count and shelf.query == Query(view):
         return _WHEN_EMPTY[view]
-    return f"{counted(count, 'case' if view in ('cases', 'review') else 'specimen')}."
+    return f"{counted(count, 'case') if view in ('cases', 'review') else counted(count, 'specimen')}."
 
 
 def level_summary(axis: AxisDraft, level: LevelDraft) -> str:
-    who = "set by the app" if level.binding else f"“{level.words}”" if level.words else ""
+    who = tr("set by the app") if level.binding else f"“{level.words}”" if level.words else ""
     return ", ".join(filter(None, ["start" if axis.home is level else "", who]))
 
 
-CAMERA_COLUMNS = ("Cases", "Retakes per case", "Accepted", "Checked by a person", "Right, of those")
+CAMERA_COLUMNS = (tr("Cases"), tr("Retakes per case"), tr("Accepted"), tr("Checked by a person"), tr("Right, of those"))
 
 
 def camera_rows(cases: Sequence[Item]) -> list[tuple[str, ...]]:

@@ -12,6 +12,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from capture_assistant.errors import MediaError
+from capture_assistant.language import tr
 from capture_assistant.media import flaws, looks, loudness, m4a, pictures, sound_looks, sounds, spectrograms
 from capture_assistant.media.pictures import Picture, read_bytes
 from capture_assistant.media.sounds import Sound
@@ -27,14 +28,20 @@ LEAST_SECONDS = 0.025  # one window of a spectrogram
 @dataclass(frozen=True)
 class Medium:
     noun: str
-    device: str
+    nouns: str
+    device: str  # a key, and its icon's name
+    device_noun: str
     suffixes: frozenset[str]
     decode: Callable[[bytes, str], Content]
 
+    @property
+    def device_title(self) -> str:
+        return self.device_noun.capitalize()
+
 
 MEDIA: dict[Media, Medium] = {
-    "picture": Medium("picture", "camera", pictures.SUFFIXES, pictures.decode),
-    "sound": Medium("recording", "microphone", sounds.SUFFIXES, sounds.decode),
+    "picture": Medium(tr("picture"), tr("pictures"), "camera", tr("camera"), pictures.SUFFIXES, pictures.decode),
+    "sound": Medium(tr("recording"), tr("recordings"), "microphone", tr("microphone"), sounds.SUFFIXES, sounds.decode),
 }
 
 
@@ -68,7 +75,9 @@ def as_sound(capture: CaptureSource) -> Sound:
     if isinstance(capture, Sound):
         return capture
     if not isinstance(capture, tuple) or len(capture) != 2:
-        raise MediaError(f"A recording must be a path or (samples, rate), not a {type(capture).__name__}.")
+        raise MediaError(
+            tr("A recording must be a path or (samples, rate), not a {name}.", name=type(capture).__name__)
+        )
     return sounds.from_pair(*capture)
 
 
@@ -86,9 +95,22 @@ def require_usable(data: bytes, name: str, media: Media) -> None:
     if own == media or sounds.suffix_of(data) != ".m4a":
         content = MEDIA[own].decode(data, name)
         if isinstance(content, Sound) and content.seconds < LEAST_SECONDS:
-            raise MediaError(f"{name} is too short to use: it lasts less than {LEAST_SECONDS:g} s.")
+            raise MediaError(
+                tr(
+                    "{name} is too short to use: it lasts less than {least_seconds:g} s.",
+                    name=name,
+                    least_seconds=LEAST_SECONDS,
+                )
+            )
     if own != media:
-        raise MediaError(f"{name} is a {MEDIA[own].noun}, but the project holds {MEDIA[media].noun}s.")
+        raise MediaError(
+            tr(
+                "{name} is a {noun}, but the project holds {nouns}.",
+                name=name,
+                noun=MEDIA[own].noun,
+                nouns=MEDIA[media].nouns,
+            )
+        )
 
 
 def read(path: Path, media: Media | None = None) -> Content:

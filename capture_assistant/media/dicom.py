@@ -11,6 +11,7 @@ import numpy as np
 from PIL import Image
 
 from capture_assistant.errors import MediaError, cause
+from capture_assistant.language import tr
 
 if TYPE_CHECKING:
     from pydicom import Dataset
@@ -31,16 +32,24 @@ def image_of(data: bytes, name: str, most_pixels: int) -> Image.Image:
             _require_modest(data, name)
             dataset = pydicom.dcmread(io.BytesIO(data))
             if "Rows" not in dataset:
-                raise MediaError(f"{name} is a DICOM file with no picture in it.")
+                raise MediaError(tr("{name} is a DICOM file with no picture in it.", name=name))
             if (frames := int(dataset.get("NumberOfFrames") or 1)) > 1:
-                raise MediaError(f"{name} has {frames} frames; save the one that you want as a file of its own.")
+                raise MediaError(
+                    tr(
+                        "{name} has {frames} frames; save the one that you want as a file of its own.",
+                        name=name,
+                        frames=frames,
+                    )
+                )
             if dataset.Rows * dataset.Columns > most_pixels:
                 raise Image.DecompressionBombError
             image = Image.fromarray((255 * _shares(dataset)).round().clip(0, 255).astype(np.uint8))
     except (MediaError, Image.DecompressionBombError):
         raise
     except Exception as error:  # pydicom's errors have no narrower base in common
-        raise MediaError(f"{name} is a DICOM file that cannot be decoded: {cause(error).rstrip(':')}.") from error
+        raise MediaError(
+            tr("{name} is a DICOM file that cannot be decoded: {words}.", name=name, words=cause(error).rstrip(":"))
+        ) from error
     image.info["icc_profile"] = dataset.get("ICCProfile")
     return image
 
@@ -53,7 +62,13 @@ def _require_modest(data: bytes, name: str) -> None:
         while rest and not unpacker.eof:
             size, rest = size + len(unpacker.decompress(rest, 1 << 24)), unpacker.unconsumed_tail
             if size > _MOST_UNPACKED:
-                raise MediaError(f"{name} unpacks to more than {_MOST_UNPACKED // 10**6} MB.")
+                raise MediaError(
+                    tr(
+                        "{name} unpacks to more than {most_unpacked} MB.",
+                        name=name,
+                        most_unpacked=_MOST_UNPACKED // 10**6,
+                    )
+                )
 
 
 def _shares(dataset: Dataset) -> np.ndarray:

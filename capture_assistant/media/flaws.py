@@ -5,9 +5,10 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
+from capture_assistant.language import tr
 from capture_assistant.media.pictures import Picture, prepare
 
-BLUR, GLARE, DARK = "The picture is blurred.", "There is glare.", "The picture is dark."
+BLUR, GLARE, DARK = tr("The picture is blurred."), tr("There is glare."), tr("The picture is dark.")
 
 SIDE = 192  # pixels
 _DARK_BELOW = 50  # grey levels, of the brightest parts

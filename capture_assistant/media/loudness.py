@@ -8,9 +8,14 @@ from typing import NamedTuple
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
+from capture_assistant.language import tr
 from capture_assistant.media.sounds import Samples, Sound
 
-CLIPPING, FAINT, NOISY = "It is too loud, and clips.", "It is very quiet.", "There is a lot of background noise."
+CLIPPING, FAINT, NOISY = (
+    tr("It is too loud, and clips."),
+    tr("It is very quiet."),
+    tr("There is a lot of background noise."),
+)
 SILENCE = -120.0  # dB below full scale, as are all levels
 
 _FRAME_SECONDS = 0.02

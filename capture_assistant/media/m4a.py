@@ -9,10 +9,11 @@ from pathlib import Path
 
 from capture_assistant.child import Child
 from capture_assistant.errors import MediaError, cause
+from capture_assistant.language import tr
 from capture_assistant.media.sounds import Sound
 
 _MOST_SECONDS, _IDLE_SECONDS = 120.0, 5.0
-_DAMAGED = "is damaged, too long, or not a recording"
+_DAMAGED = tr("is damaged, too long, or not a recording")
 
 
 class _Decoder:
@@ -47,6 +48,6 @@ def _serve(pipe: Connection) -> None:
         try:
             from capture_assistant.media import qt_decoder
         except ImportError as error:
-            pipe.send(f"is an M4A file, and Qt's decoder cannot be loaded: {cause(error)}")
+            pipe.send(tr("is an M4A file, and Qt's decoder cannot be loaded: {cause}", cause=cause(error)))
         else:
             pipe.send(qt_decoder.decode(path) or _DAMAGED)

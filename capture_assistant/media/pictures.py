@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
 
 from capture_assistant.errors import MediaError, cause
+from capture_assistant.language import tr
 from capture_assistant.media import dicom
 
 Picture = NDArray[np.uint8]  # height × width × 3, RGB
@@ -33,19 +34,29 @@ def as_picture(capture: object) -> Picture:
     if isinstance(capture, str | os.PathLike):
         return read_picture(Path(capture))
     if not isinstance(capture, np.ndarray):
-        raise MediaError(f"A capture must be a path or an RGB uint8 array, not a {type(capture).__name__}.")
+        raise MediaError(
+            tr("A capture must be a path or an RGB uint8 array, not a {name}.", name=type(capture).__name__)
+        )
     if capture.dtype != np.uint8 or capture.ndim != 3 or capture.shape[2] != 3 or not capture.size:
-        raise MediaError(f"A picture must be a height × width × 3 uint8 array, not {capture.shape} of {capture.dtype}.")
+        raise MediaError(
+            tr(
+                "A picture must be a height × width × 3 uint8 array, not {shape} of {dtype}.",
+                shape=capture.shape,
+                dtype=capture.dtype,
+            )
+        )
     return capture
 
 
 def read_bytes(path: Path) -> bytes:
     try:
         if path.stat().st_size > MOST_FILE_BYTES:
-            raise MediaError(f"{path} is larger than {MOST_FILE_BYTES // 10**9} GB.")
+            raise MediaError(
+                tr("{path} is larger than {most_file_bytes} GB.", path=path, most_file_bytes=MOST_FILE_BYTES // 10**9)
+            )
         return path.read_bytes()
     except OSError as error:
-        raise MediaError(f"Cannot read {path}: {cause(error)}.") from error
+        raise MediaError(tr("Cannot read {path}: {cause}.", path=path, cause=cause(error))) from error
 
 
 def read_picture(path: Path) -> Picture:
@@ -64,11 +75,13 @@ def decode(data: bytes, name: str) -> Picture:
     except MediaError:
         raise
     except Image.DecompressionBombError as error:
-        raise MediaError(f"{name} has more than {MOST_PIXELS // 10**6} million pixels.") from error
+        raise MediaError(
+            tr("{name} has more than {most_pixels} million pixels.", name=name, most_pixels=MOST_PIXELS // 10**6)
+        ) from error
     except UnidentifiedImageError as error:
-        raise MediaError(f"{name} is not a JPEG, PNG, TIFF, BMP, WebP, HEIC or DICOM picture.") from error
+        raise MediaError(tr("{name} is not a JPEG, PNG, TIFF, BMP, WebP, HEIC or DICOM picture.", name=name)) from error
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, struct.error) as error:
-        raise MediaError(f"{name} is damaged: {cause(error)}.") from error
+        raise MediaError(tr("{name} is damaged: {cause}.", name=name, cause=cause(error))) from error
 
 
 def suffix_of(data: bytes) -> str:
@@ -121,7 +134,9 @@ def _open(data: bytes, name: str) -> Image.Image:
     try:
         import pillow_heif  # the installers leave it out, because its wheels hold GPL code
     except ImportError as error:
-        raise MediaError(f"{name} is a HEIC picture, which this build cannot read; save it as JPEG.") from error
+        raise MediaError(
+            tr("{name} is a HEIC picture, which this build cannot read; save it as JPEG.", name=name)
+        ) from error
     return pillow_heif.HeifImageFile(io.BytesIO(data))
 
 

@@ -14,6 +14,7 @@ import soxr
 from numpy.typing import NDArray
 
 from capture_assistant.errors import MediaError
+from capture_assistant.language import tr
 from capture_assistant.media.pictures import looks_like_picture
 
 Samples = NDArray[np.float32]  # full scale is ±1
@@ -53,15 +54,26 @@ def from_pair(samples: object, rate: object) -> Sound:
     """A caller's samples: floats, or whole numbers at their type's full scale; mono, or with channels either way."""
     values = np.asarray(samples)
     if not isinstance(rate, int | float | np.number) or not _LEAST_RATE <= float(rate) <= _MOST_RATE:
-        raise MediaError(f"A recording's rate must be {_LEAST_RATE:,} to {_MOST_RATE:,} samples a second, not {rate}.")
+        raise MediaError(
+            tr(
+                "A recording's rate must be {least_rate:,} to {most_rate:,} samples a second, not {rate}.",
+                least_rate=_LEAST_RATE,
+                most_rate=_MOST_RATE,
+                rate=rate,
+            )
+        )
     is_usable = values.dtype.kind == "f" or values.dtype in (np.uint8, np.int8, np.int16, np.int32)
     if not is_usable or values.ndim not in (1, 2) or not values.size:
         raise MediaError(
-            f"A recording must be a 1-D or 2-D array of floats, int16 or int32, not {values.shape} of {values.dtype}."
+            tr(
+                "A recording must be a 1-D or 2-D array of floats, int16 or int32, not {shape} of {dtype}.",
+                shape=values.shape,
+                dtype=values.dtype,
+            )
         )
     if values.ndim == 2 and len(values) < values.shape[1]:
         values = values.T
-    return _checked(Sound.of(scaled(values), round(float(rate))), "The recording")
+    return _checked(Sound.of(scaled(values), round(float(rate))), tr("The recording"))
 
 
 def scaled(values: NDArray[Any]) -> Samples:
@@ -85,12 +97,12 @@ def suffix_of(data: bytes) -> str | None:
 def decode(data: bytes, name: str) -> Sound:
     """The name is for the error message."""
     if suffix_of(data) == ".m4a":
-        raise MediaError(f"{name} is an M4A file, which only import and the commands can convert.")
+        raise MediaError(tr("{name} is an M4A file, which only import and the commands can convert.", name=name))
     try:
         with soundfile.SoundFile(io.BytesIO(data)) as file:
             sound = _padded_24_bits(data) or Sound(_read(file, name), file.samplerate)
     except soundfile.LibsndfileError as error:
-        problem = "is damaged" if suffix_of(data) else "is not a WAV, FLAC, Ogg, MP3 or M4A recording"
+        problem = tr("is damaged") if suffix_of(data) else tr("is not a WAV, FLAC, Ogg, MP3 or M4A recording")
         raise MediaError(f"{name} {problem}.") from error
     return _checked(sound, name)
 
@@ -127,16 +139,18 @@ def _blocks(file: soundfile.SoundFile, name: str) -> Iterator[Samples]:
         yield (block := file.read(_BLOCK, "float32", always_2d=True))
         if len(block) < _BLOCK:
             return
-    raise MediaError(f"{name} has more than {MOST_SAMPLES // 10**6} million samples.")
+    raise MediaError(
+        tr("{name} has more than {most_samples} million samples.", name=name, most_samples=MOST_SAMPLES // 10**6)
+    )
 
 
 def _checked(sound: Sound, name: str) -> Sound:
     if not len(sound.samples):
-        raise MediaError(f"{name} holds no sound.")
+        raise MediaError(tr("{name} holds no sound.", name=name))
     if not _LEAST_RATE <= sound.rate <= _MOST_RATE:
-        raise MediaError(f"{name} claims a rate of {sound.rate:,} samples a second.")
+        raise MediaError(tr("{name} claims a rate of {rate:,} samples a second.", name=name, rate=sound.rate))
     if not np.abs(sound.samples).max() < 1e12:
-        raise MediaError(f"{name} has samples that are not finite numbers.")
+        raise MediaError(tr("{name} has samples that are not finite numbers.", name=name))
     return sound
 
 

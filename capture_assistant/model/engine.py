@@ -13,6 +13,7 @@ import cv2
 import numpy as np
 
 from capture_assistant.errors import ModelError, cause
+from capture_assistant.language import tr
 from capture_assistant.media.contents import CaptureSource
 from capture_assistant.media.pictures import Picture
 from capture_assistant.model.backbone import Backbone, Floats, Tensors
@@ -64,7 +65,7 @@ def open_engine(
     The CPU tries int8 only if it is given how far that may stray on the check.
     """
     if choice not in get_args(EngineChoice):
-        raise ModelError(f"There is no engine called '{choice}'; choose auto, cpu or cuda.")
+        raise ModelError(tr("There is no engine called '{choice}'; choose auto, cpu or cuda.", choice=choice))
     ladder: list[tuple[str, Precision, float]] = []
     if choice == "cuda" or (choice == "auto" and has_nvidia_driver() and importlib.util.find_spec("torch")):
         ladder += [("cuda", "half", TOLERANCE), ("cuda", "float", TOLERANCE)]
@@ -81,7 +82,13 @@ def open_engine(
             failures[name] = str(error)
         else:
             if failures:
-                warn(f"{' '.join(failures.values())} {describe(engine)} is used instead.")
+                warn(
+                    tr(
+                        "{values} {engine} is used instead.",
+                        values=" ".join(failures.values()),
+                        engine=describe(engine),
+                    )
+                )
             return engine
     raise AssertionError("the ladder's last step returns or raises")
 
@@ -109,16 +116,22 @@ def disagreement(engine: Engine, check: Tensors) -> float:
 def _start(
     backbone: Backbone, name: str, precision: Precision, use: Use, check: Tensors | None, tolerance: float
 ) -> Engine:
-    subject = f"The {name.upper()} engine{'' if precision == 'float' else f', in {precision} precision,'}"
+    subject = tr(
+        "The {name} engine{words}",
+        name=name.upper(),
+        words="" if precision == "float" else tr(", in {precision} precision,", precision=precision),
+    )
     try:
         engine = _create(backbone, name, precision, use)
         agrees = check is None or disagreement(engine, check) <= tolerance
     except ModelError:
         raise
     except Exception as error:  # ONNX Runtime's and torch's errors have no narrower base in common
-        raise ModelError(f"{subject} cannot run this model: {cause(error)}.") from error
+        raise ModelError(
+            tr("{subject} cannot run this model: {cause}.", subject=subject, cause=cause(error))
+        ) from error
     if not agrees:
-        raise ModelError(f"{subject} does not reproduce the outputs that are stored in this model.")
+        raise ModelError(tr("{subject} does not reproduce the outputs that are stored in this model.", subject=subject))
     return engine
 
 
@@ -129,7 +142,7 @@ def _create(backbone: Backbone, name: str, precision: Precision, use: Use) -> En
 
         return OnnxEngine(backbone, precision, use)
     if not importlib.util.find_spec("torch"):
-        raise ModelError("CUDA cannot be used because torch is missing; install Capture Assistant's 'cuda' extra.")
+        raise ModelError(tr("CUDA cannot be used because torch is missing; install Capture Assistant's 'cuda' extra."))
     from capture_assistant.model.torch_engine import TorchEngine
 
     return TorchEngine(backbone, precision=precision)

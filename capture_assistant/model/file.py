@@ -15,6 +15,7 @@ from safetensors import SafetensorError
 
 from capture_assistant.errors import ModelError, cause
 from capture_assistant.files import digest, write_atomically
+from capture_assistant.language import tr
 from capture_assistant.model.backbone import Backbone, Tensors
 from capture_assistant.model.manifest import FORMAT, VERSION, Manifest
 
@@ -64,27 +65,37 @@ def write_model(model: Model, path: Path) -> None:
     try:
         write_atomically(path, pack(model))
     except OSError as error:
-        raise ModelError(f"Cannot write the model to {path}: {cause(error)}.") from error
+        raise ModelError(tr("Cannot write the model to {path}: {cause}.", path=path, cause=cause(error))) from error
 
 
 def read_model(path: Path, backbone_path: Callable[[str], Path] | None = None) -> Model:
     """A project keeps backbones apart, and says where the one with a given hash is."""
     if not path.is_file():
         raise ModelError(
-            f"{path} is a folder, not a model file." if path.exists() else f"The model {path} does not exist."
+            tr("{path} is a folder, not a model file.", path=path)
+            if path.exists()
+            else tr("The model {path} does not exist.", path=path)
         )
     try:
         with zipfile.ZipFile(path) as archive:
             return _unpack(path, archive, backbone_path)
     except OSError as error:
-        raise ModelError(f"Cannot read the model {path}: {cause(error)}.") from error
+        raise ModelError(tr("Cannot read the model {path}: {cause}.", path=path, cause=cause(error))) from error
     except _DAMAGE as error:
-        raise ModelError(f"{path} is damaged or is not a Capture Assistant model: {_damage(error)}.") from error
+        raise ModelError(
+            tr("{path} is damaged or is not a Capture Assistant model: {error}.", path=path, error=_damage(error))
+        ) from error
 
 
 def _unpack(path: Path, archive: zipfile.ZipFile, backbone_path: Callable[[str], Path] | None) -> Model:
     if sum(member.file_size for member in archive.infolist()) > MOST_BYTES:
-        raise ModelError(f"{path} unpacks to more than {MOST_BYTES // 1024**3} GB, which no model does.")
+        raise ModelError(
+            tr(
+                "{path} unpacks to more than {most_bytes} GB, which no model does.",
+                path=path,
+                most_bytes=MOST_BYTES // 1024**3,
+            )
+        )
     if archive.getinfo(MANIFEST).file_size > _MOST_MANIFEST or any(
         each.compress_type > zipfile.ZIP_DEFLATED for each in archive.infolist()
     ):
@@ -92,7 +103,7 @@ def _unpack(path: Path, archive: zipfile.ZipFile, backbone_path: Callable[[str],
     members = {name: archive.read(name) for name in (MANIFEST, HEADS, CHECK)}
     fields = json.loads(members[MANIFEST])
     if fields["format"] == FORMAT and fields["version"] > VERSION:
-        raise ModelError(f"{path} was made by a newer Capture Assistant, so update this one.")
+        raise ModelError(tr("{path} was made by a newer Capture Assistant, so update this one.", path=path))
     digests = fields.pop("sha256")
     manifest = Manifest.model_validate(fields)
     members[BACKBONE] = backbone_path(digests[BACKBONE]).read_bytes() if backbone_path else archive.read(BACKBONE)
@@ -104,4 +115,4 @@ def _unpack(path: Path, archive: zipfile.ZipFile, backbone_path: Callable[[str],
 
 
 def _damage(error: Exception) -> str:
-    return "a part of it is missing" if isinstance(error, KeyError) else cause(error)
+    return tr("a part of it is missing") if isinstance(error, KeyError) else cause(error)

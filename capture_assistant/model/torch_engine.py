@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 
 from capture_assistant.errors import ModelError, cause
+from capture_assistant.language import tr
 from capture_assistant.media import loudness, quality
 from capture_assistant.media.contents import CaptureSource, as_sound
 from capture_assistant.media.pictures import Picture, as_picture
@@ -78,7 +79,9 @@ class TorchEngine:
             with _IN_USE, torch.inference_mode():
                 yield
         except torch.OutOfMemoryError as error:
-            raise ModelError("CUDA cannot be used: the GPU is out of memory; close programs that use it.") from error
+            raise ModelError(
+                tr("CUDA cannot be used: the GPU is out of memory; close programs that use it.")
+            ) from error
 
 
 def _captured(work: Callable[[], Tensor]) -> Callable[[], Tensor]:
@@ -106,4 +109,10 @@ def _require_gpu() -> None:
         if torch.cuda.is_available():
             return
     reason = f": {cause(Exception(str(said[0].message).partition('. ')[0]))}" if said else ""
-    raise ModelError(f"CUDA cannot be used: torch {torch.__version__} finds no GPU that it can drive{reason}.")
+    raise ModelError(
+        tr(
+            "CUDA cannot be used: torch {version} finds no GPU that it can drive{reason}.",
+            version=torch.__version__,
+            reason=reason,
+        )
+    )

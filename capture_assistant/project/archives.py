@@ -12,6 +12,7 @@ from pathlib import Path, PurePosixPath
 
 from capture_assistant.errors import ProjectError, cause
 from capture_assistant.files import PARTIAL
+from capture_assistant.language import tr
 
 MOST_BYTES, MOST_FILES = 100 * 10**9, 500_000  # unpacked
 _MOST_RATIO, _ALWAYS_FINE = 200, 500 * 10**6  # captures hardly pack at all
@@ -25,32 +26,53 @@ def opened(path: Path, most_bytes: int = MOST_BYTES) -> Iterator[zipfile.ZipFile
     try:
         archive = zipfile.ZipFile(path)
     except (OSError, ValueError, *DAMAGE) as error:
-        raise ProjectError(f"Cannot read {path}: {cause(error)}.") from error
+        raise ProjectError(tr("Cannot read {path}: {cause}.", path=path, cause=cause(error))) from error
     with archive:
         members = archive.infolist()
         size = sum(each.file_size for each in members)
         if len(members) > MOST_FILES:
-            raise ProjectError(f"{path} holds more than {MOST_FILES:,} files.")
+            raise ProjectError(tr("{path} holds more than {most_files:,} files.", path=path, most_files=MOST_FILES))
         if size > most_bytes:
-            raise ProjectError(f"{path} unpacks to more than {most_bytes // 10**6:,} MB.")
+            raise ProjectError(
+                tr("{path} unpacks to more than {most_bytes:,} MB.", path=path, most_bytes=most_bytes // 10**6)
+            )
         if size > max(_ALWAYS_FINE, _MOST_RATIO * path.stat().st_size):
-            raise ProjectError(f"{path} unpacks to more than {_MOST_RATIO} times its size; unpack it yourself.")
+            raise ProjectError(
+                tr(
+                    "{path} unpacks to more than {most_ratio} times its size; unpack it yourself.",
+                    path=path,
+                    most_ratio=_MOST_RATIO,
+                )
+            )
         if any(each.flag_bits & _LOCKED for each in members):
-            raise ProjectError(f"{path} has a password; unpack it yourself.")
+            raise ProjectError(tr("{path} has a password; unpack it yourself.", path=path))
         # Python unpacks the rarer methods in one piece, whatever size they declare.
         if any(each.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for each in members):
-            raise ProjectError(f"{path} is packed by an unusual method; unpack it yourself.")
+            raise ProjectError(tr("{path} is packed by an unusual method; unpack it yourself.", path=path))
         try:
             yield archive
         except DAMAGE as error:
-            raise ProjectError(f"{path} is damaged: {cause(error)}.") from error
+            raise ProjectError(tr("{path} is damaged: {cause}.", path=path, cause=cause(error))) from error
 
 
 def member(archive: zipfile.ZipFile, name: str, most_bytes: int) -> bytes:
     if name not in archive.NameToInfo:
-        raise ProjectError(f"{archive.filename} is damaged, or is another kind of file: it lacks {name}.")
+        raise ProjectError(
+            tr(
+                "{filename} is damaged, or is another kind of file: it lacks {name}.",
+                filename=archive.filename,
+                name=name,
+            )
+        )
     if archive.getinfo(name).file_size > most_bytes:
-        raise ProjectError(f"{name} in {archive.filename} is larger than {most_bytes // 10**6:,} MB.")
+        raise ProjectError(
+            tr(
+                "{name} in {filename} is larger than {most_bytes:,} MB.",
+                name=name,
+                filename=archive.filename,
+                most_bytes=most_bytes // 10**6,
+            )
+        )
     with archive.open(name) as file:
         return file.read(most_bytes)
 
@@ -62,7 +84,13 @@ def unpacked(path: Path, beside: Path | None = None) -> Iterator[Path]:
         root = Path(scratch, path.name)
         places = {each: _place(each, path) for each in archive.infolist()}
         if sum(each.file_size for each in places) > shutil.disk_usage(scratch).free:
-            raise ProjectError(f"There is not enough free space in {Path(scratch).parent} to unpack {path}.")
+            raise ProjectError(
+                tr(
+                    "There is not enough free space in {parent} to unpack {path}.",
+                    parent=Path(scratch).parent,
+                    path=path,
+                )
+            )
         root.mkdir()
         for info, place in places.items():
             try:
@@ -71,7 +99,9 @@ def unpacked(path: Path, beside: Path | None = None) -> Iterator[Path]:
             except DAMAGE:
                 (root / place).write_bytes(b"")  # it is named and skipped when its turn comes
             except OSError as error:
-                raise ProjectError(f"Cannot unpack {place} from {path}: {cause(error)}.") from error
+                raise ProjectError(
+                    tr("Cannot unpack {place} from {path}: {cause}.", place=place, path=path, cause=cause(error))
+                ) from error
         yield root
 
 
@@ -88,5 +118,5 @@ def _place(info: zipfile.ZipInfo, path: Path) -> PurePosixPath:
             name = name.encode("cp437").decode()
     place = PurePosixPath(name.replace("\\", "/"))
     if place.is_absolute() or any(part.rstrip(" ") == ".." or Path(part).drive for part in place.parts):
-        raise ProjectError(f"The file '{name}' in {path} would lie outside its folder.")
+        raise ProjectError(tr("The file '{name}' in {path} would lie outside its folder.", name=name, path=path))
     return place

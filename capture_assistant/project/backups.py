@@ -13,6 +13,7 @@ from typing import Any
 
 from capture_assistant.errors import ProjectError, cause
 from capture_assistant.files import PARTIAL, digest, write_atomically
+from capture_assistant.language import tr
 from capture_assistant.project import locks
 from capture_assistant.project.importing import OnProgress
 from capture_assistant.project.project import CAPTURE_PATH, CATALOGUE, Project, require_empty
@@ -31,8 +32,16 @@ class Copied:
     unsound: int  # captures' files that were missing or altered, and so were not copied
 
     def words(self, done: str) -> str:
-        unsound = f" Missing or altered, and not copied: {counted(self.unsound, 'file')}; check the project."
-        return f"{done} {self.folder}, with {counted(self.files, 'new file')}.{unsound * bool(self.unsound)}"
+        unsound = tr(
+            " Missing or altered, and not copied: {files}; check the project.", files=counted(self.unsound, "file")
+        )
+        return tr(
+            "{done} {folder}, with {new_files}.{unsound}",
+            done=done,
+            folder=self.folder,
+            new_files=counted(self.files, "new file"),
+            unsound=unsound * bool(self.unsound),
+        )
 
 
 def home_in(folder: Path, project: Project) -> Path:
@@ -54,9 +63,9 @@ def hours_since(backup: Path) -> float:
 def back_up(project: Project, folder: Path, on_progress: OnProgress | None = None) -> Copied:
     """The catalogue is copied first and named last, so one that can be restored has all its files."""
     if not folder.is_dir():
-        raise ProjectError(f"The backup folder {folder} does not exist; is its drive plugged in?")
+        raise ProjectError(tr("The backup folder {folder} does not exist; is its drive plugged in?", folder=folder))
     if folder.resolve().is_relative_to(project.folder):
-        raise ProjectError(f"{folder} is inside the project, so choose another place for its backup.")
+        raise ProjectError(tr("{folder} is inside the project, so choose another place for its backup.", folder=folder))
     home = home_in(folder, project)
     partial = home / _CATALOGUES / f"{PARTIAL}catalogue"
     try:
@@ -68,7 +77,7 @@ def back_up(project: Project, folder: Path, on_progress: OnProgress | None = Non
             partial.replace(partial.with_name(f"{datetime.now(UTC):{_STAMP}}.sqlite"))
             _prune(home)
     except (OSError, sqlite3.DatabaseError) as error:
-        raise ProjectError(f"Cannot back up to {folder}: {cause(error)}.") from error
+        raise ProjectError(tr("Cannot back up to {folder}: {cause}.", folder=folder, cause=cause(error))) from error
     return copied
 
 
@@ -77,16 +86,33 @@ def restore(backup: Path, folder: Path, time: str | None = None, on_progress: On
     inside = [each for each in backup.glob("*-backup-*") if times_of(each)]
     backup = inside[0] if len(inside) == 1 else backup
     if not (times := times_of(backup)):
-        raise ProjectError(f"{backup} is not a backup; choose one folder that is named like 'study-backup-1A2B3C'.")
+        raise ProjectError(
+            tr("{backup} is not a backup; choose one folder that is named like 'study-backup-1A2B3C'.", backup=backup)
+        )
     if not (chosen := [each for each in times if each.startswith(time or "")]):
-        raise ProjectError(f"{backup} has no backup of {time}; its backups run from {times[0]} to {times[-1]}.")
-    require_empty(folder, "the restored project")
+        raise ProjectError(
+            tr(
+                "{backup} has no backup of {time}; its backups run from {times} to {times2}.",
+                backup=backup,
+                time=time,
+                times=times[0],
+                times2=times[-1],
+            )
+        )
+    require_empty(folder, tr("the restored project"))
     catalogue = backup / _CATALOGUES / f"{chosen[-1]}.sqlite"
     try:
         copied = _copy_files(backup, folder, _files_named_in(catalogue), on_progress)
         write_atomically(folder / CATALOGUE, catalogue.read_bytes())
     except (OSError, sqlite3.DatabaseError) as error:
-        raise ProjectError(f"Cannot restore {catalogue} to {folder}: {cause(error)}.") from error
+        raise ProjectError(
+            tr(
+                "Cannot restore {catalogue} to {folder}: {cause}.",
+                catalogue=catalogue,
+                folder=folder,
+                cause=cause(error),
+            )
+        ) from error
     return copied
 
 

@@ -15,6 +15,7 @@ from pydantic import BaseModel
 from capture_assistant.advice.advisor import Advisor
 from capture_assistant.errors import ModelError, ProjectError, cause
 from capture_assistant.files import digest, write_atomically
+from capture_assistant.language import tr
 from capture_assistant.model.file import MOST_BYTES, Model, pack, read_model
 from capture_assistant.project import archives, browsing
 from capture_assistant.project.project import Project
@@ -64,13 +65,17 @@ class Bundle:
             try:
                 fields = json.loads(archives.member(archive, _DESCRIPTION, _MOST_SMALL_BYTES))
                 if fields["version"] > VERSION:
-                    raise ProjectError(f"{path} was made by a newer Capture Assistant, so update this one.")
+                    raise ProjectError(
+                        tr("{path} was made by a newer Capture Assistant, so update this one.", path=path)
+                    )
                 site = _Description.model_validate(fields)
             except (ValueError, KeyError, TypeError, RecursionError) as error:
-                raise ProjectError(f"{path} is damaged, or is not a site bundle: {cause(error)}.") from error
+                raise ProjectError(
+                    tr("{path} is damaged, or is not a site bundle: {cause}.", path=path, cause=cause(error))
+                ) from error
             photos = {name: archives.member(archive, name, _MOST_SMALL_BYTES) for name in _photos(site.setup)}
             if not all(digest(data).startswith(Path(name).stem) for name, data in photos.items()):
-                raise ProjectError(f"{path} is damaged: a photo does not match its hash.")
+                raise ProjectError(tr("{path} is damaged: a photo does not match its hash.", path=path))
             return cls(site.rig, site.setup, _model_in(archive) if _MODEL in archive.namelist() else None, photos)
 
     def apply(self, project: Project) -> None:
@@ -79,7 +84,10 @@ class Bundle:
         used = list(browsing.captures_by_setting(catalogue))
         if strays := sorted({axis for setting in used for axis in setting} - set(self.rig.names)):
             raise ProjectError(
-                f"This project's captures have the axis '{strays[0]}', which the bundle lacks; use a new project."
+                tr(
+                    "This project's captures have the axis '{strays}', which the bundle lacks; use a new project.",
+                    strays=strays[0],
+                )
             )
         catalogue.require_media(self.setup.media)
         rig = Rig(axes=self.rig.extended(used).axes, settings=self.rig.settings, home=self.rig.home)
@@ -95,8 +103,8 @@ class Bundle:
                 catalogue.activate(self.model.id)
 
     def words(self) -> str:
-        model = f"the model {self.model.id[:6]}" if self.model else "no model"
-        return f"the rig, its wording and bindings, and {model}"
+        model = tr("the model {id}", id=self.model.id[:6]) if self.model else tr("no model")
+        return tr("the rig, its wording and bindings, and {model}", model=model)
 
 
 def _photos(setup: Setup) -> set[str]:
@@ -109,4 +117,6 @@ def _model_in(archive: zipfile.ZipFile) -> Model:
         try:
             return read_model(path)
         except ModelError as error:
-            raise ModelError(str(error).replace(str(path), f"The model in {archive.filename}")) from error
+            raise ModelError(
+                str(error).replace(str(path), tr("The model in {filename}", filename=archive.filename))
+            ) from error

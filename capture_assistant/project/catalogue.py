@@ -16,6 +16,7 @@ from capture_assistant.advice.verdict import Verdict
 from capture_assistant.config import Preferences, login_name
 from capture_assistant.errors import ProjectError, cause
 from capture_assistant.files import digest
+from capture_assistant.language import tr
 from capture_assistant.media.contents import MEDIA
 from capture_assistant.project import schema
 from capture_assistant.project.records import Capture, CaptureFile, Provenance, SiteChoice, Specimen
@@ -61,9 +62,11 @@ class Catalogue:
 
     def _prepare(self) -> None:
         if self._db.execute("PRAGMA application_id").fetchone()[0] != schema.APPLICATION_ID:
-            raise ProjectError(f"{self._path} is not a Capture Assistant catalogue.")
+            raise ProjectError(tr("{path} is not a Capture Assistant catalogue.", path=self._path))
         if schema.version_of(self._db) > schema.VERSION:
-            raise ProjectError(f"{self._path.parent} was made by a newer Capture Assistant, so update this one.")
+            raise ProjectError(
+                tr("{parent} was made by a newer Capture Assistant, so update this one.", parent=self._path.parent)
+            )
         self._db.execute("PRAGMA synchronous = EXTRA")  # a confirmed capture survives a power cut
         self._db = schema.upgraded(self._db, self._path)
         self._db.row_factory = sqlite3.Row
@@ -108,7 +111,13 @@ class Catalogue:
 
     def require_media(self, media: Media) -> None:
         if (fixed := self.fixed_media()) and fixed != media:
-            raise ProjectError(f"This project holds {MEDIA[fixed].noun}s, so make a new one for {MEDIA[media].noun}s.")
+            raise ProjectError(
+                tr(
+                    "This project holds {held}, so make a new one for {others}.",
+                    held=MEDIA[fixed].nouns,
+                    others=MEDIA[media].nouns,
+                )
+            )
 
     def set_media(self, media: Media) -> None:
         self.set_setup(self.setup().model_copy(update={"media": media}))
@@ -308,9 +317,11 @@ class Catalogue:
         except sqlite3.DatabaseError as error:
             if not self._path.exists():
                 raise ProjectError(
-                    f"The project {self._path.parent} is no longer there; was its drive removed?"
+                    tr("The project {parent} is no longer there; was its drive removed?", parent=self._path.parent)
                 ) from error
-            raise ProjectError(f"Cannot {doing} the catalogue {self._path}: {cause(error)}.") from error
+            raise ProjectError(
+                tr("Cannot {doing} the catalogue {path}: {cause}.", doing=doing, path=self._path, cause=cause(error))
+            ) from error
 
 
 def now() -> str:

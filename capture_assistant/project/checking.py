@@ -12,6 +12,7 @@ from pathlib import Path
 
 from capture_assistant.errors import ProjectError, cause
 from capture_assistant.files import PARTIAL, digest, write_atomically
+from capture_assistant.language import tr
 from capture_assistant.model.file import MOST_BYTES
 from capture_assistant.project import locks
 from capture_assistant.project.catalogue import LOST
@@ -43,14 +44,21 @@ class Findings:
 
     def lines(self) -> list[str]:
         kinds = {"missing": self.missing, "altered": self.altered, "stray": self.stray}
-        counts = ", ".join(f"{len(paths):,} {kind}" for kind, paths in kinds.items() if paths) or "all is well"
-        lines = [f"Checked {counted(self.checked, 'file')}: {counts}."]
+        counts = ", ".join(f"{len(paths):,} {kind}" for kind, paths in kinds.items() if paths) or tr("all is well")
+        lines = [tr("Checked {files}: {counts}.", files=counted(self.checked, "file"), counts=counts)]
         if self.lost is not None and any(kinds.values()):
-            lines += [f"Put back {counted(len(self.missing) + len(self.altered) - len(self.lost), 'file')}."]
-            lines += [f"Altered and stray files are now in '{SET_ASIDE}'."] * bool(self.altered or self.stray)
+            lines += [
+                tr("Put back {files}.", files=counted(len(self.missing) + len(self.altered) - len(self.lost), "file"))
+            ]
+            lines += [tr("Altered and stray files are now in '{set_aside}'.", set_aside=SET_ASIDE)] * bool(
+                self.altered or self.stray
+            )
         if self.lost:
             lines += [
-                f"No copy was found of {counted(len(self.lost), 'file')}. Their captures are left out until one is."
+                tr(
+                    "No copy was found of {files}. Their captures are left out until one is.",
+                    files=counted(len(self.lost), "file"),
+                )
             ]
         named = kinds if self.lost is None else {"lost": self.lost}
         return lines + [f"{kind.capitalize()}: {path}" for kind, paths in named.items() for path in paths]
@@ -59,7 +67,7 @@ class Findings:
 def check(project: Project, on_progress: OnProgress | None = None) -> Findings:
     faults = [*project.catalogue.query("PRAGMA integrity_check"), *project.catalogue.query("PRAGMA foreign_key_check")]
     if [row[0] for row in faults] != ["ok"]:
-        raise ProjectError(f"The catalogue of {project.folder} is damaged, so restore a backup.")
+        raise ProjectError(tr("The catalogue of {folder} is damaged, so restore a backup.", folder=project.folder))
     wanted, missing, altered = _wanted(project), [], []
     for done, (name, expected) in enumerate(wanted.items(), 1):
         if not (project.folder / name).is_file():
@@ -79,7 +87,7 @@ def check(project: Project, on_progress: OnProgress | None = None) -> Findings:
 def mend(project: Project, source: Path | None = None, on_progress: OnProgress | None = None) -> Findings:
     """Copies are looked for by their contents: among the strays, and anywhere in the source, such as a backup."""
     if source and not source.is_dir():
-        raise ProjectError(f"The folder {source} does not exist; is its drive plugged in?")
+        raise ProjectError(tr("The folder {source} does not exist; is its drive plugged in?", source=source))
     try:
         with locks.changing_files(project.folder):
             found, wanted = check(project, on_progress), _wanted(project)
@@ -91,7 +99,9 @@ def mend(project: Project, source: Path | None = None, on_progress: OnProgress |
             lost = _put_back(project.folder, needed, [project.folder / SET_ASIDE, *filter(None, [source])])
             _mark(project, lost)
     except OSError as error:
-        raise ProjectError(f"Cannot mend {error.filename or project.folder}: {cause(error)}.") from error
+        raise ProjectError(
+            tr("Cannot mend {filename}: {cause}.", filename=error.filename or project.folder, cause=cause(error))
+        ) from error
     if _wanted(project).keys() - wanted.keys():  # a model that is whole again names its backbone
         more = mend(project, source)
         missing, altered = {*found.missing, *more.missing} - {*found.altered}, {*found.altered, *more.altered}

@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping
 from typing import Literal, get_args
 
 from capture_assistant.errors import ProjectError
+from capture_assistant.language import tr
 from capture_assistant.project.tables import Table, column_key
 from capture_assistant.rig import Rig, join_words
 
@@ -39,13 +40,26 @@ def roles_of(table: Table, declared: Rig | None, known: Rig | None, chosen: Role
     """The user's choices, and a guess for the rest. A rig that comes with the table names all the axes."""
     by_key = {column_key(column): column for column in table.columns}
     if strays := [name for name in chosen if column_key(name) not in by_key]:
-        raise ProjectError(f"The table has no column called '{strays[0]}'; it has {join_words(table.columns)}.")
+        raise ProjectError(
+            tr(
+                "The table has no column called '{strays}'; it has {columns}.",
+                strays=strays[0],
+                columns=join_words(table.columns),
+            )
+        )
     roles = {by_key[column_key(name)]: role for name, role in chosen.items()}
     for role in RESERVED:
         named = (by_key.get(column_key(name)) for name in (role, *ALIASES.get(role, ())))
         taken = [column for column, each in roles.items() if each == role]
         if len(taken) > 1:
-            raise ProjectError(f"Only one column can be the {role}, and not both '{taken[0]}' and '{taken[1]}'.")
+            raise ProjectError(
+                tr(
+                    "Only one column can be the {role}, and not both '{taken}' and '{taken2}'.",
+                    role=role,
+                    taken=taken[0],
+                    taken2=taken[1],
+                )
+            )
         if not taken and (column := next((each for each in named if each and each not in roles), None)):
             roles[column] = role
     axes = set(map(column_key, (declared or known or Rig()).names))

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from capture_assistant.errors import ProjectError, cause
+from capture_assistant.language import tr
 from capture_assistant.project import locks
 from capture_assistant.project.catalogue import Catalogue, now
 from capture_assistant.project.project import SET_ASIDE, Project
@@ -45,7 +46,7 @@ def erase(project: Project, name: str, *, is_specimen: bool = False) -> Erasure:
     with locks.changing_files(project.folder):
         with catalogue.transaction():
             if (record_id := catalogue.id_named("specimens" if is_specimen else "subjects", name)) is None:
-                raise ProjectError(f"The project has no {noun} called '{name}'.")
+                raise ProjectError(tr("The project has no {noun} called '{name}'.", noun=noun, name=name))
             catalogue.log(f"{noun}s.erase", record_id)
             erasure = remove_records(catalogue, [record_id], None)
             remove_files(project, erasure)  # before the commit: after a kill here, the subject is there to erase again
@@ -90,7 +91,9 @@ def remove_files(project: Project, erasure: Erasure) -> None:
         for path in cache.glob("*.sqlite"):
             _forget_features(path, {file.digest for file in erasure.files})
     except OSError as error:
-        raise ProjectError(f"Cannot erase {error.filename}: {cause(error)}.") from error
+        raise ProjectError(
+            tr("Cannot erase {filename}: {cause}.", filename=error.filename, cause=cause(error))
+        ) from error
 
 
 def _forget_features(path: Path, digests: Collection[str]) -> None:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from capture_assistant.errors import ProjectError, cause
 from capture_assistant.files import digest, write_atomically
+from capture_assistant.language import tr
 from capture_assistant.media import contents
 from capture_assistant.project.entries import Entry
 from capture_assistant.project.folders import METADATA, RIG_FILE
@@ -27,11 +28,11 @@ def export_project(
 
     An anonymous export has codes for names, no notes, and new files with nothing in them but pixels or samples.
     """
-    require_empty(folder, "the export")
+    require_empty(folder, tr("the export"))
     with project.catalogue.transaction(write=False):
         rig, captures = project.catalogue.rig(), [each for each in project.catalogue.captures() if not each.refused]
     if not captures:
-        raise ProjectError(f"{project.folder} has no captures to export.")
+        raise ProjectError(tr("{folder} has no captures to export.", folder=project.folder))
     entries = []
     try:
         for number, (capture, entry) in enumerate(zip(captures, entries_of(project, captures), strict=True), 1):
@@ -49,7 +50,14 @@ def export_project(
     except BaseException as error:
         shutil.rmtree(folder / "captures", ignore_errors=True)
         if isinstance(error, OSError):
-            raise ProjectError(f"Cannot export to {folder}: {cause(error)} ({error.filename}).") from error
+            raise ProjectError(
+                tr(
+                    "Cannot export to {folder}: {cause} ({filename}).",
+                    folder=folder,
+                    cause=cause(error),
+                    filename=error.filename,
+                )
+            ) from error
         raise
     return len(entries)
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from capture_assistant.errors import ProjectError, cause
+from capture_assistant.language import tr
 from capture_assistant.media.contents import media_in
 from capture_assistant.project import archives, tables
 from capture_assistant.project.columns import Roles
@@ -40,16 +41,21 @@ def read_folder(
         axes = dict.fromkeys(name for part in parts for name in part.axes)
         notes = dict.fromkeys(name for part in parts for name in part.note_columns)
         if not entries:
-            raise ProjectError(f"{found[0]} has a header and no rows.")
+            raise ProjectError(tr("{found} has a header and no rows.", found=found[0]))
         require_one_label_each(entries)
         listing = Listing(entries, tuple(axes), tuple(notes), rig)
     elif roles:
-        raise ProjectError(f"{folder} has no table, so it has no columns to choose.")
+        raise ProjectError(tr("{folder} has no table, so it has no columns to choose.", folder=folder))
     else:
         listing = replace(_from_class_folders(folder), rig=rig)
     if not listing.entries:
         raise ProjectError(
-            f"{folder} holds no captures: it needs a {METADATA}, or a folder of pictures or recordings for each class."
+            tr(
+                "{folder} holds no captures: it needs a {metadata}, or a folder of pictures or recordings for "
+                "each class.",
+                folder=folder,
+                metadata=METADATA,
+            )
         )
     return listing
 
@@ -58,16 +64,19 @@ def tables_of(path: Path) -> list[Path]:
     """The table itself, the folder's, or those of its train and test folders."""
     if is_table(path):
         return [path]
+    if not path.exists():
+        raise ProjectError(tr("The folder {path} does not exist.", path=path))
     if not path.is_dir():
-        problem = "is not a folder, a table or a ZIP file" if path.exists() else "does not exist"
-        raise ProjectError(f"{'' if path.exists() else 'The folder '}{path} {problem}.")
+        raise ProjectError(tr("{path} is not a folder, a table or a ZIP file.", path=path))
     if own := _metadata_in(path):
         return [own]
     splits = {
         each: _metadata_in(each) for name, each in _inside(path).items() if name in _SPLIT_NAMES and each.is_dir()
     }
     if any(splits.values()) and (bare := [each for each, table in splits.items() if not table]):
-        raise ProjectError(f"{bare[0]} has no table, as the folders beside it have; import each by itself.")
+        raise ProjectError(
+            tr("{bare} has no table, as the folders beside it have; import each by itself.", bare=bare[0])
+        )
     return [table for table in splits.values() if table]
 
 
@@ -85,7 +94,7 @@ def rig_in(folder: Path) -> Rig | None:
     try:
         return Rig.model_validate_json(tables.read_text(path))
     except ValidationError as error:
-        raise ProjectError(f"{path} does not describe a rig: {cause(error)}.") from error
+        raise ProjectError(tr("{path} does not describe a rig: {cause}.", path=path, cause=cause(error))) from error
 
 
 @contextmanager
@@ -108,14 +117,14 @@ def read_dropped(paths: Sequence[Path], known: Rig, roles: Roles | None = None) 
     entries = []
     for path in paths:
         if is_archive(path) or ((is_table(path) or path.is_dir()) and tables_of(path)):
-            raise ProjectError(f"{path.name} comes with a table, or is a ZIP file, so drop it alone.")
+            raise ProjectError(tr("{name} comes with a table, or is a ZIP file, so drop it alone.", name=path.name))
         if path.is_dir():
             found = _from_class_folders(path).entries
             entries += [replace(each, label=each.label or normal_name(path.name)) for each in found]
         else:
             entries.append(Entry(path, path.name, str(path)))
     if not entries:
-        raise ProjectError("Those folders hold no pictures or recordings.")
+        raise ProjectError(tr("Those folders hold no pictures or recordings."))
     return Listing(tuple(entries))
 
 
@@ -123,7 +132,7 @@ def _inside(folder: Path) -> dict[str, Path]:
     try:
         return {each.name.casefold(): each for each in sorted(folder.iterdir())}
     except OSError as error:
-        raise ProjectError(f"Cannot read {folder}: {cause(error)}.") from error
+        raise ProjectError(tr("Cannot read {folder}: {cause}.", folder=folder, cause=cause(error))) from error
 
 
 def _metadata_in(folder: Path) -> Path | None:
@@ -155,7 +164,9 @@ def _from_class_folders(folder: Path) -> Listing:
 
 def _files_below(folder: Path) -> Iterator[Path]:
     def refuse(error: OSError) -> None:
-        raise ProjectError(f"Cannot read {error.filename}: {cause(error)}.") from error
+        raise ProjectError(
+            tr("Cannot read {filename}: {cause}.", filename=error.filename, cause=cause(error))
+        ) from error
 
     for root, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
         here = Path(root)

@@ -14,6 +14,7 @@ from pydantic import ValidationError
 from capture_assistant import simulation
 from capture_assistant.errors import MediaError, ProjectError, cause
 from capture_assistant.files import PARTIAL, digest
+from capture_assistant.language import tr
 from capture_assistant.media.contents import commonest, require_usable, storable_bytes
 from capture_assistant.project import locks
 from capture_assistant.project.catalogue import Catalogue
@@ -42,12 +43,19 @@ class ImportSummary:
     media: Media
 
     def lines(self) -> list[str]:
-        counts = {"corrected": self.corrected, "already there": self.already_there, "skipped": len(self.skipped)}
+        counts = {"corrected": self.corrected, tr("already there"): self.already_there, "skipped": len(self.skipped)}
         others = "".join(f"; {count} {what}" for what, count in counts.items() if count)
         axes = join_words([f"{axis.name} ({counted(len(axis.levels), 'level')})" for axis in self.rig.axes])
-        rig = f"The rig has {counted(len(self.rig.settings), 'setting')} of {axes}."
-        no_rig = f"The rig has no axes, so training will simulate {simulation.SIMULATIONS[self.media]}."
-        return [f"Added {counted(self.added, 'capture')}{others}.", rig if axes else no_rig, *self.remarks]
+        rig = tr("The rig has {settings} of {axes}.", settings=counted(len(self.rig.settings), "setting"), axes=axes)
+        no_rig = tr(
+            "The rig has no axes, so training will simulate {simulations}.",
+            simulations=simulation.SIMULATIONS[self.media],
+        )
+        return [
+            tr("Added {captures}{others}.", captures=counted(self.added, "capture"), others=others),
+            rig if axes else no_rig,
+            *self.remarks,
+        ]
 
 
 def import_folder(
@@ -55,7 +63,7 @@ def import_folder(
 ) -> ImportSummary:
     """From a folder, a table in it, or a ZIP file of it. Creates the project if need be."""
     if is_project(folder):
-        raise ProjectError(f"{folder} is a project; export it first, and import the exported folder.")
+        raise ProjectError(tr("{folder} is a project; export it first, and import the exported folder.", folder=folder))
     if is_project(project_folder):
         with Project(project_folder) as project, as_folder(folder, project.folder) as source:
             return _import(project, read_folder(source, project.catalogue.rig(), roles), on_progress)
@@ -100,7 +108,7 @@ def _import(project: Project, listing: Listing, on_progress: OnProgress | None) 
                 catalogue.set_media(media)
                 merge = Merge(catalogue)
                 merge.run(stored)
-                _require_levels(rig, ((capture.setting, "the project") for capture in catalogue.captures()))
+                _require_levels(rig, ((capture.setting, tr("the project")) for capture in catalogue.captures()))
         except BaseException:
             for path in written:
                 path.unlink(missing_ok=True)
@@ -132,7 +140,7 @@ def _store_files(
         if on_progress:
             on_progress(done, len(entries))
     if not stored:
-        raise ProjectError(f"No capture could be read: {' '.join(skipped[:_MOST_SKIPPED])}")
+        raise ProjectError(tr("No capture could be read: {skipped}", skipped=" ".join(skipped[:_MOST_SKIPPED])))
     return stored, skipped
 
 
@@ -151,14 +159,19 @@ def _rig_after(current: Rig, listing: Listing) -> Rig:
         return listing.rig
     if current.axes and (strays := [name for name in listing.axes if name not in current.names]):
         raise ProjectError(
-            f"The column '{strays[0]}' is not one of the project's axes ({join_words(current.names)}); "
-            f"rename or remove it, or add a {RIG_FILE} that describes the rig."
+            tr(
+                "The column '{strays}' is not one of the project's axes ({names}); rename or remove it, or add a "
+                "{rig_file} that describes the rig.",
+                strays=strays[0],
+                names=join_words(current.names),
+                rig_file=RIG_FILE,
+            )
         )
     seen = [entry.setting for entry in listing.entries]
     try:
         return current.extended(seen) if current.axes else Rig.from_settings(listing.axes, seen)
     except ValidationError as error:
-        raise ProjectError(f"The table's columns do not make a rig: {cause(error)}.") from error
+        raise ProjectError(tr("The table's columns do not make a rig: {cause}.", cause=cause(error))) from error
 
 
 def _require_levels(rig: Rig, uses: Iterable[tuple[Setting, str]]) -> None:
@@ -166,23 +179,38 @@ def _require_levels(rig: Rig, uses: Iterable[tuple[Setting, str]]) -> None:
     declared = {(axis.name, level) for axis in rig.axes for level in axis.levels}
     for setting, place in uses:
         for axis, level in sorted(setting.items() - declared):
-            raise ProjectError(f"{RIG_FILE} does not have the level '{level}' of '{axis}', which {place} uses.")
+            raise ProjectError(
+                tr(
+                    "{rig_file} does not have the level '{level}' of '{axis}', which {place} uses.",
+                    rig_file=RIG_FILE,
+                    level=level,
+                    axis=axis,
+                    place=place,
+                )
+            )
 
 
 def _remarks(listing: Listing, rig: Rig) -> Iterator[str]:
     if listing.note_columns:
-        yield f"Kept as notes, not as axes: {join_words(listing.note_columns)}."
+        yield tr("Kept as notes, not as axes: {note_columns}.", note_columns=join_words(listing.note_columns))
     if others := listing.passed_over:
-        more = [f"{len(others) - _MOST_NAMED:,} more"] * (len(others) > _MOST_NAMED)
-        yield f"Passed over, as neither picture nor recording: {join_words([*others[:_MOST_NAMED], *more])}."
+        more = [tr("{count:,} more", count=len(others) - _MOST_NAMED)] * (len(others) > _MOST_NAMED)
+        yield tr(
+            "Passed over, as neither picture nor recording: {others}.",
+            others=join_words([*others[:_MOST_NAMED], *more]),
+        )
     if not any(entry.specimen for entry in listing.entries):
-        yield "No specimen is named, so each capture is one; if some show the same thing, figures may be optimistic."
+        yield tr(
+            "No specimen is named, so each capture is one; if some show the same thing, figures may be optimistic."
+        )
     labels = sorted({entry.label for entry in listing.entries if entry.label})
     for names in (labels, *(axis.levels for axis in rig.axes)):
         spellings: dict[str, str] = {}
         for name in names:
             if (other := spellings.setdefault(name.casefold(), name)) != name:
-                yield f"'{other}' and '{name}' differ only in letter case, and are kept apart."
+                yield tr(
+                    "'{other}' and '{name}' differ only in letter case, and are kept apart.", other=other, name=name
+                )
 
 
 def _remove_if_empty(folders: Sequence[Path]) -> None:

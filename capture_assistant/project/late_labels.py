@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from capture_assistant.errors import ProjectError
+from capture_assistant.language import tr
 from capture_assistant.project import cases
 from capture_assistant.project.catalogue import Catalogue
 from capture_assistant.project.entries import normal_name
@@ -27,18 +28,30 @@ class Labelled:
     scored: tuple[cases.StoredCase, ...]
 
     def lines(self) -> Iterator[str]:
-        replaced = f"; {self.replaced:,} took the place of another, which stays in the record" * bool(self.replaced)
-        yield f"Added {counted(self.given, 'label')}{replaced}."
+        replaced = tr(
+            "; {replaced:,} took the place of another, which stays in the record", replaced=self.replaced
+        ) * bool(self.replaced)
+        yield tr("Added {labels}{replaced}.", labels=counted(self.given, "label"), replaced=replaced)
         if self.new_labels:
-            yield f"New to this project, so check their spelling: {join_words(self.new_labels)}."
+            yield tr(
+                "New to this project, so check their spelling: {new_labels}.", new_labels=join_words(self.new_labels)
+            )
         if self.unknown:
-            more = [f"{len(self.unknown) - _MOST_NAMED:,} more"] * (len(self.unknown) > _MOST_NAMED)
-            yield f"Not in the project, and skipped: {join_words([*self.unknown[:_MOST_NAMED], *more])}."
+            more = [tr("{count:,} more", count=len(self.unknown) - _MOST_NAMED)] * (len(self.unknown) > _MOST_NAMED)
+            yield tr(
+                "Not in the project, and skipped: {unknown}.", unknown=join_words([*self.unknown[:_MOST_NAMED], *more])
+            )
         accepted = [case for case in self.scored if case.judgement and case.judgement.verdict.status == "accept"]
-        for words, some in (("The verdicts given at the time", self.scored), ("Those that accepted", accepted)):
+        for words, some in ((tr("The verdicts given at the time"), self.scored), (tr("Those that accepted"), accepted)):
             if some:
                 right = sum(bool(case.is_right) for case in some)
-                yield f"{words} were right in {right:,} of {counted(len(some), 'case')} ({right / len(some):.0%})."
+                yield tr(
+                    "{words} were right in {right:,} of {cases} ({right2:.0%}).",
+                    words=words,
+                    right=right,
+                    cases=counted(len(some), "case"),
+                    right2=right / len(some),
+                )
 
 
 def import_labels(catalogue: Catalogue, path: Path, source: str | None) -> Labelled:
@@ -72,23 +85,35 @@ def _read(
 ) -> tuple[dict[Specimen, tuple[str, str]], list[str]]:
     table = read_table(path, "specimen")
     if "label" not in map(column_key, table.columns):
-        raise ProjectError(f"{path} has no column called 'label'.")
+        raise ProjectError(tr("{path} has no column called 'label'.", path=path))
     wanted, unknown = dict[Specimen, tuple[str, str]](), []
     for row in table.rows:
         cells = {column_key(column): normal_name(cell) or "" for column, cell in row.cells.items()}
         name, label, origin = cells["specimen"], cells["label"], cells.get("labelsource") or source
-        place, found = f"Row {row.number} of {path}", named.get(name, []) if name else []
+        place, found = tr("Row {number} of {path}", number=row.number, path=path), named.get(name, []) if name else []
         if not label:
             continue
         if not origin:
-            raise ProjectError(f"{place} has no label_source, so say where the labels come from.")
+            raise ProjectError(tr("{place} has no label_source, so say where the labels come from.", place=place))
         if len(found) > 1:
             names = join_words([f"'{each.name}'" for each in found])
-            raise ProjectError(f"{place} has '{name}' in the column 'specimen', which fits both {names}.")
+            raise ProjectError(
+                tr(
+                    "{place} has '{name}' in the column 'specimen', which fits both {names}.",
+                    place=place,
+                    name=name,
+                    names=names,
+                )
+            )
         if not found:
-            unknown.append(f"'{name}' (row {row.number})")
+            unknown.append(tr("'{name}' (row {number})", name=name, number=row.number))
         elif wanted.setdefault(found[0], (label, origin))[0] != label:
             raise ProjectError(
-                f"{place} has '{label}' in the column 'label', but an earlier row gives '{name}' another."
+                tr(
+                    "{place} has '{label}' in the column 'label', but an earlier row gives '{name}' another.",
+                    place=place,
+                    label=label,
+                    name=name,
+                )
             )
     return wanted, unknown

@@ -10,6 +10,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from capture_assistant.errors import ProjectError
+from capture_assistant.language import tr
 from capture_assistant.project.columns import ALIASES, RESERVED, Roles, roles_of
 from capture_assistant.project.entries import Entry, Listing, normal_name
 from capture_assistant.project.tables import Row, Table, column_key, read_table
@@ -31,7 +32,12 @@ def listing_of(path: Path, declared: Rig | None, known: Rig | None, chosen: Role
     for needed in ("file_name", "label") if labelled and not chosen else ("file_name",):
         if needed not in reserved:
             raise ProjectError(
-                f"{path} needs a column called '{needed}'{', even if its cells are empty' * (needed == 'label')}."
+                tr(
+                    "{path} needs a column called '{needed}'{more}.",
+                    path=path,
+                    needed=needed,
+                    more=tr(", even if its cells are empty") * (needed == "label"),
+                )
             )
     rig = declared or known or Rig()
     spelled = {column_key(name): name for name in rig.names}
@@ -51,8 +57,14 @@ def require_one_label_each(entries: Sequence[Entry]) -> None:
     for entry in entries:
         if entry.specimen and entry.label and labels.setdefault(entry.specimen, entry.label) != entry.label:
             raise ProjectError(
-                f"The specimen '{entry.specimen}' has the label '{labels[entry.specimen]}', but '{entry.label}' in "
-                f"{entry.place}; two specimens need two names."
+                tr(
+                    "The specimen '{specimen}' has the label '{labels}', but '{label}' in {place}; two specimens "
+                    "need two names.",
+                    specimen=entry.specimen,
+                    labels=labels[entry.specimen],
+                    label=entry.label,
+                    place=entry.place,
+                )
             )
 
 
@@ -67,10 +79,10 @@ def _levels(table: Table, column: str, axis: str, rig: Rig) -> dict[str, str]:
 
 
 def _entry(table: Path, row: Row, reserved: Mapping[str, str], setting: Setting, notes: Sequence[str]) -> Entry:
-    place = f"row {row.number} of {table}"
+    place = tr("row {number} of {table}", number=row.number, table=table)
     cells = {name: row.cells[column] for name, column in reserved.items() if row.cells[column]}
     if "file_name" not in cells:
-        raise ProjectError(f"The {reserved['file_name']} is empty in {place}.")
+        raise ProjectError(tr("The {reserved} is empty in {place}.", reserved=reserved["file_name"], place=place))
     root = Path(os.path.normpath(table.parent.absolute()))
     path = _file(root, cells["file_name"].replace("\\", "/"), place)
     return Entry(
@@ -92,16 +104,24 @@ def _file(root: Path, name: str, place: str) -> Path:
     # Compared as written, not resolved: download caches keep their files behind links.
     path = Path(os.path.normpath(root / name))
     if not path.is_relative_to(root):
-        raise ProjectError(f"The file '{name}' in {place} lies outside the folder.")
+        raise ProjectError(tr("The file '{name}' in {place} lies outside the folder.", name=name, place=place))
     if os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
         return path
     found = [root]
     for part in path.relative_to(root).parts:
         found = [folder / each for folder in found for each in _names_in(folder).get(_folded(part), ())]
     if len(found) > 1:
-        raise ProjectError(f"The file '{name}' in {place} could be '{found[0].name}' or '{found[1].name}'.")
+        raise ProjectError(
+            tr(
+                "The file '{name}' in {place} could be '{name2}' or '{name3}'.",
+                name=name,
+                place=place,
+                name2=found[0].name,
+                name3=found[1].name,
+            )
+        )
     if not found or not found[0].is_file():
-        raise ProjectError(f"The file '{name}' in {place} does not exist.")
+        raise ProjectError(tr("The file '{name}' in {place} does not exist.", name=name, place=place))
     return found[0]
 
 

@@ -8,6 +8,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from capture_assistant.errors import ProjectError, cause
+from capture_assistant.language import tr
 
 FILES, WINDOW = ".import-lock", ".window-lock"
 
@@ -28,14 +29,16 @@ def take(folder: Path, name: str, busy: str) -> sqlite3.Connection:
             lock.close()
         if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
             raise Busy(busy) from error
-        raise ProjectError(f"Cannot write to {folder}: {cause(error)}.") from error
+        raise ProjectError(tr("Cannot write to {folder}: {cause}.", folder=folder, cause=cause(error))) from error
     return lock
 
 
 def for_window(folder: Path) -> sqlite3.Connection:
     """A project that cannot be written to cannot be harmed either, and opens without a lock."""
     try:
-        return take(folder, WINDOW, f"{folder} is open in another window; use that one, or close it first.")
+        return take(
+            folder, WINDOW, tr("{folder} is open in another window; use that one, or close it first.", folder=folder)
+        )
     except Busy:
         raise
     except ProjectError:
@@ -45,6 +48,8 @@ def for_window(folder: Path) -> sqlite3.Connection:
 @contextmanager
 def changing_files(folder: Path) -> Iterator[None]:
     """One such job at a time, or one could remove files that another counts on."""
-    busy = f"Cannot change {folder}: another import is running, or a merge, a backup, a check or an erasure."
+    busy = tr(
+        "Cannot change {folder}: another import is running, or a merge, a backup, a check or an erasure.", folder=folder
+    )
     with closing(take(folder, FILES, busy)):
         yield

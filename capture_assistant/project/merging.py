@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from capture_assistant.errors import ProjectError
+from capture_assistant.language import tr
 from capture_assistant.project.catalogue import Catalogue
 from capture_assistant.project.entries import Entry
 from capture_assistant.project.records import Capture, CaptureFile, Provenance, Specimen
@@ -48,7 +49,9 @@ class Merge:
         """What the entry leaves out stays as it was."""
         known = capture.specimen
         if not entry.specimen and known.label and entry.label and known.label != entry.label:
-            self.conflicts.append(f"{entry.name} is already in the project, with the label '{known.label}'.")
+            self.conflicts.append(
+                tr("{name} is already in the project, with the label '{label}'.", name=entry.name, label=known.label)
+            )
             return
         moves, resets = (
             bool(entry.specimen and not known.name),
@@ -83,7 +86,16 @@ class Merge:
         for what, old, new in (("label", known.label, entry.label), ("subject", known.subject, entry.subject)):
             if old and new and old != new:
                 name = known.name or entry.name
-                raise ProjectError(f"The specimen '{name}' has the {what} '{old}', but '{new}' in {entry.place}.")
+                raise ProjectError(
+                    tr(
+                        "The specimen '{name}' has the {what} '{old}', but '{new}' in {place}.",
+                        name=name,
+                        what=what,
+                        old=old,
+                        new=new,
+                        place=entry.place,
+                    )
+                )
         if entry.label and not known.label:
             self._catalogue.add_label(specimen_id, entry.label, entry.label_source)
         if entry.subject and not known.subject:

@@ -12,6 +12,7 @@ from pathlib import Path
 
 from capture_assistant.errors import ProjectError, cause
 from capture_assistant.files import digest, write_atomically
+from capture_assistant.language import tr
 from capture_assistant.model.file import BACKBONE, MANIFEST, Model, pack, read_model
 
 
@@ -32,7 +33,9 @@ class ModelStore:
                 if not path.is_file() or path.read_bytes() != data:
                     write_atomically(path, data)
         except OSError as error:
-            raise ProjectError(f"Cannot store the model in {self._models}: {cause(error)}.") from error
+            raise ProjectError(
+                tr("Cannot store the model in {models}: {cause}.", models=self._models, cause=cause(error))
+            ) from error
 
     def load(self, model_id: str) -> Model:
         return read_model(self._models / f"{model_id}.zip", self._backbone_path)

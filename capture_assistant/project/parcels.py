@@ -18,6 +18,7 @@ from pydantic import BaseModel
 
 from capture_assistant.errors import ProjectError, cause
 from capture_assistant.files import writing_atomically
+from capture_assistant.language import tr
 from capture_assistant.project import schema
 from capture_assistant.project.catalogue import Catalogue
 from capture_assistant.project.importing import OnProgress
@@ -58,8 +59,13 @@ class Sent:
 
     def words(self) -> str:
         if self.path is None:
-            return "Nothing is new since the last parcel."
-        return f"Wrote {counted(self.specimens, 'specimen')} with {counted(self.captures, 'capture')} to {self.path}."
+            return tr("Nothing is new since the last parcel.")
+        return tr(
+            "Wrote {specimens} with {captures} to {path}.",
+            specimens=counted(self.specimens, "specimen"),
+            captures=counted(self.captures, "capture"),
+            path=self.path,
+        )
 
 
 def send(project: Project, folder: Path, on_progress: OnProgress | None = None, *, everything: bool = False) -> Sent:
@@ -72,7 +78,7 @@ def send(project: Project, folder: Path, on_progress: OnProgress | None = None, 
         if not records.tables["specimens"] and not catalogue.query(sql, since):
             return Sent(None)
     if not folder.is_dir():
-        raise ProjectError(f"The folder {folder} does not exist; is its drive plugged in?")
+        raise ProjectError(tr("The folder {folder} does not exist; is its drive plugged in?", folder=folder))
     path = folder / f"{catalogue.site[:6].upper()}-{datetime.now().astimezone():%Y-%m-%d-%H%M%S}-{mark}{SUFFIX}"
     _write(project, records, path, on_progress)
     with catalogue.transaction():
@@ -94,7 +100,9 @@ def _write(project: Project, records: Records, path: Path, on_progress: OnProgre
                 if on_progress:
                     on_progress(done, len(files))
     except OSError as error:
-        raise ProjectError(f"Cannot write the parcel to {path.parent}: {cause(error)}.") from error
+        raise ProjectError(
+            tr("Cannot write the parcel to {parent}: {cause}.", parent=path.parent, cause=cause(error))
+        ) from error
 
 
 def _records(catalogue: Catalogue, since: int) -> Records:

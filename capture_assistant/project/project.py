@@ -9,6 +9,7 @@ from typing import Self
 
 from capture_assistant.errors import ProjectError, cause
 from capture_assistant.files import digest, write_atomically
+from capture_assistant.language import tr
 from capture_assistant.media.contents import suffix_of
 from capture_assistant.project.catalogue import Catalogue
 from capture_assistant.project.models import ModelStore
@@ -23,19 +24,23 @@ CAPTURE_PATH = re.compile(r"captures/[0-9a-f]{2}/[0-9a-f]{32}\.[a-z0-9]{2,5}")
 class Project:
     def __init__(self, folder: Path) -> None:
         if not is_project(folder):
-            problem = "is not a Capture Assistant project" if folder.exists() else "does not exist"
-            raise ProjectError(f"{folder} {problem}; 'capture-assistant import' creates a project.")
+            problem = tr("is not a Capture Assistant project") if folder.exists() else tr("does not exist")
+            raise ProjectError(
+                tr("{folder} {problem}; 'capture-assistant import' creates a project.", folder=folder, problem=problem)
+            )
         self.folder = folder.resolve()
         self.catalogue = Catalogue(self.folder / CATALOGUE)
         self.models = ModelStore(self.folder)
 
     @classmethod
     def create(cls, folder: Path, rig: Rig) -> Project:
-        require_empty(folder, "a new project")
+        require_empty(folder, tr("a new project"))
         try:
             write_atomically(folder / CATALOGUE, Catalogue.blank(rig))
         except OSError as error:
-            raise ProjectError(f"Cannot create a project in {folder}: {cause(error)}.") from error
+            raise ProjectError(
+                tr("Cannot create a project in {folder}: {cause}.", folder=folder, cause=cause(error))
+            ) from error
         return cls(folder)
 
     def __enter__(self) -> Self:
@@ -54,7 +59,13 @@ class Project:
     def path_of(self, file: CaptureFile) -> Path:
         """A project may come from anywhere, so its catalogue is not trusted to stay inside it."""
         if not CAPTURE_PATH.fullmatch(file.path):
-            raise ProjectError(f"The catalogue of {self.folder} names '{file.path}', which is no capture's file.")
+            raise ProjectError(
+                tr(
+                    "The catalogue of {folder} names '{path}', which is no capture's file.",
+                    folder=self.folder,
+                    path=file.path,
+                )
+            )
         return self.folder / file.path
 
     def read(self, file: CaptureFile) -> bytes:
@@ -62,7 +73,9 @@ class Project:
         with suppress(FileNotFoundError):
             if digest(data := self.path_of(file).read_bytes()) == file.digest:
                 return data
-        raise ProjectError(f"{self.path_of(file)} is missing or altered; check the project first, which can mend it.")
+        raise ProjectError(
+            tr("{file} is missing or altered; check the project first, which can mend it.", file=self.path_of(file))
+        )
 
     def store(self, data: bytes) -> tuple[CaptureFile, bool]:
         """Keep a capture's bytes under their hash, written once. Also says whether the file is new."""
@@ -73,13 +86,17 @@ class Project:
     def put(self, file: CaptureFile, data: bytes) -> bool:
         """Says whether the file is new. One that was altered is put right."""
         if not is_project(self.folder):
-            raise ProjectError(f"The project {self.folder} is no longer there; was its drive removed?")
+            raise ProjectError(
+                tr("The project {folder} is no longer there; was its drive removed?", folder=self.folder)
+            )
         try:
             is_new = not self.path_of(file).exists()
             if is_new or self.path_of(file).read_bytes() != data:
                 write_atomically(self.path_of(file), data)
         except OSError as error:
-            raise ProjectError(f"Cannot store a capture in {self.folder}: {cause(error)}.") from error
+            raise ProjectError(
+                tr("Cannot store a capture in {folder}: {cause}.", folder=self.folder, cause=cause(error))
+            ) from error
         return is_new
 
 
@@ -90,4 +107,10 @@ def is_project(folder: Path) -> bool:
 def require_empty(folder: Path, purpose: str) -> None:
     """Hidden files do not count: a file manager leaves them in any folder that it shows."""
     if folder.exists() and (not folder.is_dir() or any(not each.name.startswith(".") for each in folder.iterdir())):
-        raise ProjectError(f"{folder} is not an empty folder, so choose another place for {purpose}.")
+        raise ProjectError(
+            tr(
+                "{folder} is not an empty folder, so choose another place for {purpose}.",
+                folder=folder,
+                purpose=purpose,
+            )
+        )

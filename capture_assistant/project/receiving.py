@@ -13,6 +13,7 @@ from pydantic import ValidationError
 
 from capture_assistant.errors import ProjectError, cause
 from capture_assistant.files import digest
+from capture_assistant.language import tr
 from capture_assistant.media.pictures import MOST_FILE_BYTES
 from capture_assistant.project import archives, browsing, erasing, locks, schema
 from capture_assistant.project.catalogue import CONFLICT, Catalogue
@@ -33,16 +34,25 @@ class Received:
 
     def words(self) -> str:
         if not (self.changes or self.added or self.erased):
-            return "Nothing in it is new."
-        conflicts = f" {counted(self.conflicts, 'specimen')} with conflicting labels: see Conflicts in the Library."
-        return f"Added {counted(self.added, 'capture')}; the rest is up to date.{conflicts * bool(self.conflicts)}"
+            return tr("Nothing in it is new.")
+        conflicts = tr(
+            " {specimens} with conflicting labels: see Conflicts in the Library.",
+            specimens=counted(self.conflicts, "specimen"),
+        )
+        return tr(
+            "Added {captures}; the rest is up to date.{conflicts}",
+            captures=counted(self.added, "capture"),
+            conflicts=conflicts * bool(self.conflicts),
+        )
 
 
 def parcels_in(paths: Sequence[Path]) -> list[Path]:
     """A folder, such as a USB stick, stands for the parcels in it."""
     found = [each for path in paths for each in (sorted(path.glob(f"[!.]*{SUFFIX}")) if path.is_dir() else [path])]
     if not found:
-        raise ProjectError(f"There is no {SUFFIX} file in {join_words([str(path) for path in paths])}.")
+        raise ProjectError(
+            tr("There is no {suffix} file in {words}.", suffix=SUFFIX, words=join_words([str(path) for path in paths]))
+        )
     return found
 
 
@@ -69,7 +79,9 @@ def receive(project: Project, path: Path, on_progress: OnProgress | None = None)
             for each in written:
                 each.unlink(missing_ok=True)
             if isinstance(error, KeyError | ValueError | TypeError):
-                raise ProjectError(f"The records in {path} are damaged: {cause(error)}.") from error
+                raise ProjectError(
+                    tr("The records in {path} are damaged: {cause}.", path=path, cause=cause(error))
+                ) from error
             raise
     return Received(len(added), changes, erasure.captures & known, len(browsing.conflicting_labels(catalogue)))
 
@@ -78,10 +90,12 @@ def _read(archive: zipfile.ZipFile, path: Path) -> Records:
     try:
         fields = json.loads(archives.member(archive, RECORDS, _MOST_RECORD_BYTES))
         if fields["version"] > schema.VERSION:
-            raise ProjectError(f"{path} was made by a newer Capture Assistant, so update this one.")
+            raise ProjectError(tr("{path} was made by a newer Capture Assistant, so update this one.", path=path))
         return Records.model_validate(fields)
     except (ValueError, KeyError, TypeError, RecursionError) as error:
-        raise ProjectError(f"{path} is damaged, or is not a parcel: {cause(error)}.") from error
+        raise ProjectError(
+            tr("{path} is damaged, or is not a parcel: {cause}.", path=path, cause=cause(error))
+        ) from error
 
 
 def _store_files(
@@ -100,7 +114,13 @@ def _store_files(
             if digest(data) != file.digest or not file.path.startswith(
                 f"captures/{file.digest[:2]}/{file.digest[:32]}"
             ):
-                raise ProjectError(f"{archive.filename} is damaged: {file.path} does not match its hash.")
+                raise ProjectError(
+                    tr(
+                        "{filename} is damaged: {path} does not match its hash.",
+                        filename=archive.filename,
+                        path=file.path,
+                    )
+                )
             written.append(project.path_of(file))
             project.put(file, data)
         if on_progress:
@@ -167,8 +187,16 @@ def _extend_rig(catalogue: Catalogue, path: Path) -> None:
     rows = catalogue.query(f"SELECT DISTINCT setting FROM captures WHERE {fresh} ORDER BY 1")
     settings: list[dict[str, str]] = [json.loads(row[0]) for row in rows]
     if strays := sorted({axis for setting in settings for axis in setting} - set(base.names)):
-        raise ProjectError(f"{path} has the axis '{strays[0]}', which the project's rig lacks; add it in Setup.")
+        raise ProjectError(
+            tr(
+                "{path} has the axis '{strays}', which the project's rig lacks; add it in Setup.",
+                path=path,
+                strays=strays[0],
+            )
+        )
     try:
         catalogue.set_rig(base.extended(map(base.setting, settings)), "rigs.merge")
     except ValidationError as error:
-        raise ProjectError(f"The settings in {path} do not fit the project's rig: {cause(error)}.") from error
+        raise ProjectError(
+            tr("The settings in {path} do not fit the project's rig: {cause}.", path=path, cause=cause(error))
+        ) from error

@@ -16,6 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from capture_assistant.errors import ProjectError, cause
+from capture_assistant.language import tr
 from capture_assistant.project.workbooks import sheets_of
 from capture_assistant.rig import join_words
 
@@ -55,14 +56,20 @@ def read_table(path: Path, required: str, *others: str) -> Table:
     for key in map(column_key, (required, *others)):
         found = {name: index for name, lines in sheets.items() if (index := _header_in(lines, key)) is not None}
         if len(found) > 1:
-            raise ProjectError(f"{path} has a table on each of the sheets {join_words(list(found))}; keep only one.")
+            raise ProjectError(
+                tr(
+                    "{path} has a table on each of the sheets {found}; keep only one.",
+                    path=path,
+                    found=join_words(list(found)),
+                )
+            )
         for name, index in found.items():
             return _table(path, sheets[name], index)
         for delimiter in ",;\t|" if text else "":
             with suppress(csv.Error):
                 if (index := _header_in(_reader(text, delimiter), key)) is not None:
                     return _table(path, _lines(path, text, delimiter), index, delimiter)
-    raise ProjectError(f"{path} has no column called '{required}'.")
+    raise ProjectError(tr("{path} has no column called '{required}'.", path=path, required=required))
 
 
 def read_text(path: Path) -> str:
@@ -71,14 +78,14 @@ def read_text(path: Path) -> str:
             is_packed = file.peek(2).startswith(_GZIP)
             data = _at_most(gzip.GzipFile(fileobj=file) if is_packed else file, path)
     except (OSError, EOFError, zlib.error) as error:
-        raise ProjectError(f"Cannot read {path}: {cause(error)}.") from error
+        raise ProjectError(tr("Cannot read {path}: {cause}.", path=path, cause=cause(error))) from error
     wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     for encoding in ("utf-16",) if wide else ("utf-8-sig", "cp1252"):
         try:
             return data.decode(encoding)
         except UnicodeDecodeError:
             continue
-    raise ProjectError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252.")
+    raise ProjectError(tr("{path} is not text in UTF-8, UTF-16 or Windows-1252.", path=path))
 
 
 def format_table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> bytes:
@@ -93,7 +100,7 @@ def _at_most(file: io.BufferedIOBase, path: Path) -> bytes:
     size = 0
     while chunk := file.read(1 << 24):
         if (size := size + len(chunk)) > MOST_BYTES:
-            raise ProjectError(f"{path} holds more than {MOST_BYTES // 10**6} MB.")
+            raise ProjectError(tr("{path} holds more than {most_bytes} MB.", path=path, most_bytes=MOST_BYTES // 10**6))
     file.seek(0)
     return file.read()
 
@@ -103,9 +110,11 @@ def _is_workbook(path: Path) -> bool:
         with path.open("rb") as file:
             start = file.read(64)
     except OSError as error:
-        raise ProjectError(f"Cannot read {path}: {cause(error)}.") from error
+        raise ProjectError(tr("Cannot read {path}: {cause}.", path=path, cause=cause(error))) from error
     if start.startswith(b"\xd0\xcf\x11\xe0") or b"mimetypeapplication/vnd.oasis" in start:
-        raise ProjectError(f"{path} has a password, or is an .xls or .ods workbook; save it as .xlsx or CSV.")
+        raise ProjectError(
+            tr("{path} has a password, or is an .xls or .ods workbook; save it as .xlsx or CSV.", path=path)
+        )
     return start.startswith(b"PK\x03\x04")
 
 
@@ -117,7 +126,7 @@ def _sheets(path: Path) -> dict[str, list[list[str]]]:
 
 def _require_few_rows(path: Path, count: int) -> None:
     if count > MOST_ROWS:
-        raise ProjectError(f"{path} has more than {MOST_ROWS:,} rows.")
+        raise ProjectError(tr("{path} has more than {most_rows:,} rows.", path=path, most_rows=MOST_ROWS))
 
 
 def _header_in(lines: Iterable[list[str]], key: str) -> int | None:
@@ -139,7 +148,13 @@ def _lines(path: Path, text: str, delimiter: str) -> list[list[str]]:
             lines.append(line)
     if lines[-1:] != [[_END]]:
         number = len(lines) + (_END not in lines[-1][-1] if lines and lines[-1] else 1)
-        raise ProjectError(f"Row {number} of {path} opens a quotation mark that is never closed, or has a huge cell.")
+        raise ProjectError(
+            tr(
+                "Row {number} of {path} opens a quotation mark that is never closed, or has a huge cell.",
+                number=number,
+                path=path,
+            )
+        )
     return lines[:-1]
 
 
@@ -147,15 +162,17 @@ def _table(path: Path, lines: list[list[str]], header_index: int, delimiter: str
     header = [_from_text(cell) for cell in lines[header_index]]
     columns = tuple(name for name in header if name)
     if len(columns) > MOST_COLUMNS:
-        raise ProjectError(f"{path} has more than {MOST_COLUMNS:,} columns.")
+        raise ProjectError(tr("{path} has more than {most_columns:,} columns.", path=path, most_columns=MOST_COLUMNS))
     keys = Counter(map(column_key, columns))
     if twice := [name for name in columns if keys[column_key(name)] > 1]:
-        raise ProjectError(f"{path} has more than one column called '{twice[0]}'.")
+        raise ProjectError(tr("{path} has more than one column called '{twice}'.", path=path, twice=twice[0]))
     rows = []
     for number, line in enumerate(lines[header_index + 1 :], header_index + 2):
         cells = [_from_text(cell) for cell in line]
         if any(cells[len(header) :]):
-            raise ProjectError(f"Row {number} of {path} has more cells than the header has columns.")
+            raise ProjectError(
+                tr("Row {number} of {path} has more cells than the header has columns.", number=number, path=path)
+            )
         if any(cells) and cells != header:
             cells += [""] * (len(header) - len(cells))
             rows.append(Row(number, {name: cell for name, cell in zip(header, cells, strict=False) if name}))

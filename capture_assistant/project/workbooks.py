@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from capture_assistant.errors import ProjectError, cause
+from capture_assistant.language import tr
 from capture_assistant.project import archives
 
 _FIXED_DIGITS = re.compile(r"(0+)(?:\.(0+))?")  # a number's format, such as 00000 or 0.0
@@ -27,7 +28,9 @@ def sheets_of(path: Path, most_bytes: int, most_rows: int, most_columns: int) ->
                 sheets = (each for each in book.worksheets if each.sheet_state == "visible")
                 return {each.title: list(itertools.islice(_rows(each, most_columns), most_rows)) for each in sheets}
         except Exception as error:  # openpyxl lets its parsers' errors through
-            raise ProjectError(f"{path} is not an Excel workbook that can be read: {cause(error)}.") from error
+            raise ProjectError(
+                tr("{path} is not an Excel workbook that can be read: {cause}.", path=path, cause=cause(error))
+            ) from error
 
 
 def _rows(sheet: Any, most_columns: int) -> Iterator[list[str]]:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from capture_assistant.errors import ProjectError, cause
 from capture_assistant.files import write_atomically
+from capture_assistant.language import tr
 from capture_assistant.project import cases
 from capture_assistant.project.cases import StoredCase
 from capture_assistant.project.project import Project
@@ -18,12 +19,18 @@ def deliver(project: Project, folder: Path, since: str) -> int:
     with project.catalogue.transaction(write=False):
         due = cases.undelivered(project.catalogue, since)
     if due and not folder.is_dir():
-        raise ProjectError(f"The outbox {folder} is not there. Finished cases wait until it is back.")
+        raise ProjectError(tr("The outbox {folder} is not there. Finished cases wait until it is back.", folder=folder))
     for case in due:
         try:
             _write(project, case, folder)
         except OSError as error:
-            raise ProjectError(f"Cannot write to the outbox {folder}: {cause(error)}. Finished cases wait.") from error
+            raise ProjectError(
+                tr(
+                    "Cannot write to the outbox {folder}: {cause}. Finished cases wait.",
+                    folder=folder,
+                    cause=cause(error),
+                )
+            ) from error
         with project.catalogue.transaction():
             project.catalogue.add_delivery(case.id)
     return len(due)

@@ -65,9 +65,9 @@ def model_sheet(model: Model, runs: RunStore | None) -> str:
     manifest, training = model.manifest, model.manifest.training
     run = next((each for each in reversed(runs.all()) if each.model_id == model.id), None) if runs else None
     axes = "; ".join(f"{plain(axis.name)}: {', '.join(map(plain, axis.levels))}" for axis in manifest.rig.axes)
-    noun = contents.MEDIA[manifest.media].noun
+    nouns = contents.MEDIA[manifest.media].nouns
     about = {
-        "Judges": f"{noun.capitalize()}s, as {join_words([*map(plain, manifest.labels)])}",
+        "Judges": f"{nouns.capitalize()}, as {join_words([*map(plain, manifest.labels)])}",
         "Rig": f"{counted(len(manifest.rig.settings), 'setting')}. {axes}" if axes else "No axes",
         "Network": f"{manifest.backbone.name}, {training.recipe}, policy {manifest.policy.name}, seed {training.seed}",
         "Trained": _local(run.created.isoformat()) if run else None,

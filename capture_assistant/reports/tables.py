@@ -13,6 +13,7 @@ from capture_assistant.advice.advisor import Advisor
 from capture_assistant.advice.verdict import Verdict
 from capture_assistant.errors import CaptureAssistantError, MediaError, cause
 from capture_assistant.files import write_atomically
+from capture_assistant.language import tr
 from capture_assistant.media import contents
 from capture_assistant.project.cases import StoredCase
 from capture_assistant.project.folders import as_folder, read_folder
@@ -39,7 +40,9 @@ def save(data: bytes, path: Path) -> None:
     try:
         write_atomically(path, data)
     except OSError as error:
-        raise CaptureAssistantError(f"Cannot write {path}: {cause(error)}; is it open in another program?") from error
+        raise CaptureAssistantError(
+            tr("Cannot write {path}: {cause}; is it open in another program?", path=path, cause=cause(error))
+        ) from error
 
 
 def cases_table(cases: Sequence[StoredCase]) -> Report:

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from capture_assistant.jobs.charts import Grid
 from capture_assistant.jobs.runs import RunStore
+from capture_assistant.language import tr
 from capture_assistant.rig import Rig, Setting, counted, join_words, plain
 
 _COMFORTABLE = 20  # specimens of a label
@@ -54,14 +55,20 @@ def worth_collecting(specimens: Mapping[str, int], gaps: Gaps, rig: Rig, runs: R
     ]
     if scarce := sorted((each for each in specimens if specimens[each] < _COMFORTABLE), key=specimens.__getitem__):
         named = join_words([f"{plain(label)} ({specimens[label]})" for label in scarce[:_NAMED]])
-        tips.append(f"Fewest specimens: {named}. Aim for {_COMFORTABLE} of each label.")
+        tips.append(
+            tr("Fewest specimens: {named}. Aim for {comfortable} of each label.", named=named, comfortable=_COMFORTABLE)
+        )
     return tuple(tips)
 
 
 def _weak_labels(rates: Grid) -> Iterator[str]:
     found = sorted((row[0], label) for label, row in zip(rates.rows, rates.values, strict=True) if row[0] is not None)
-    if weak := [f"{plain(label)} ({share:.0f}% found)" for share, label in found[:_NAMED] if share < _WEAK]:
-        yield f"The model needs more of {join_words(weak)}."
+    if weak := [
+        tr("{label} ({share:.0f}% found)", label=plain(label), share=share)
+        for share, label in found[:_NAMED]
+        if share < _WEAK
+    ]:
+        yield tr("The model needs more of {weak}.", weak=join_words(weak))
 
 
 def _thin_advice(advised: Grid, gaps: Gaps, rig: Rig) -> Iterator[str]:
@@ -74,4 +81,9 @@ def _thin_advice(advised: Grid, gaps: Gaps, rig: Rig) -> Iterator[str]:
     ]
     if cells and min(cells)[0] < _THIN:
         count, label, name = min(cells)
-        yield f"It often advises ({name}) for {plain(label)}, which has {counted(count, 'specimen')} there."
+        yield tr(
+            "It often advises ({name}) for {label}, which has {specimens} there.",
+            name=name,
+            label=plain(label),
+            specimens=counted(count, "specimen"),
+        )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from capture_assistant.advice.verdict import NOTHING_SAID, UNUSABLE, Verdict
+from capture_assistant.language import tr
 from capture_assistant.media.flaws import BLUR
 from capture_assistant.media.loudness import FAINT
 from capture_assistant.rig import Rig, Setting, plain
@@ -51,7 +52,7 @@ class LiveCue(SteadyCue):
         elif step.wanted is not None and step.wanted != here:
             cue = Cue(False, self._rig.instruction(here, step.wanted))
         elif flaw == BLUR and not (preview and preview.status == "accept"):
-            cue = Cue(False, f"{BLUR} Hold still, or focus.")
+            cue = Cue(False, tr("{blur} Hold still, or focus.", blur=BLUR))
         else:
             cue = self._about_the_setting(here, step, preview)
             cue = Cue(cue.ready, f"{flaw} {cue.text}") if flaw else cue
@@ -65,24 +66,24 @@ class LiveCue(SteadyCue):
         if step.wanted is not None and step.wanted != here:
             cue = Cue(False, self._rig.instruction(here, step.wanted))
         elif is_idle or preview is None:
-            cue = Cue(True, flaw or "Listening.")
+            cue = Cue(True, flaw or tr("Listening."))
         elif preview.reason in UNUSABLE:
             cue = Cue(False, UNUSABLE[preview.reason])
         else:
-            guess = "" if blind else f"Sounds like {plain(preview.label)}."
-            advice = preview.instruction if preview.retake else flaw or ("That would do." if blind else "")
+            guess = "" if blind else tr("Sounds like {label}.", label=plain(preview.label))
+            advice = preview.instruction if preview.retake else flaw or (tr("That would do.") if blind else "")
             cue = Cue(preview.retake is None, f"{guess} {advice}".strip())
         self.update(cue, now)
 
     def _about_the_setting(self, here: Setting, step: Step, preview: Verdict | None) -> Cue:
         if preview is None:
-            return Cue(True, "Take the shot.")
+            return Cue(True, tr("Take the shot."))
         if step.wanted is not None:
-            return Cue(True, "Take the retake.")
+            return Cue(True, tr("Take the retake."))
         if preview.retake is None:
-            return Cue(True, "No change of setting is advised.")
+            return Cue(True, tr("No change of setting is advised."))
         # A hard specimen looks doubtful everywhere. One move is worth suggesting; a chase through the settings is not.
         if self._seen_wanting - {here}:
-            return Cue(True, "Take this shot. A second may be needed.")
+            return Cue(True, tr("Take this shot. A second may be needed."))
         self._seen_wanting.add(here)
         return Cue(False, preview.instruction)

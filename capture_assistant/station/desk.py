@@ -13,6 +13,7 @@ from capture_assistant.devices import sources
 from capture_assistant.devices.camera import Camera, Frame, Scene
 from capture_assistant.errors import DeviceError
 from capture_assistant.jobs.runs import RunStore
+from capture_assistant.language import tr
 from capture_assistant.model.engine import EngineChoice
 from capture_assistant.model.file import Model
 from capture_assistant.project import browsing
@@ -223,7 +224,7 @@ class Desk:
         if self.trial or (not shot.asked and self.flow.is_mere_noise(shot)):
             return
         if shot.fault:
-            raise DeviceError(f"The new shot was not stored. {shot.fault}")
+            raise DeviceError(tr("The new shot was not stored. {fault}", fault=shot.fault))
         if self.flow.decided and not shot.asked:
             self.next_specimen()
         same_case = shot.scene.specimen == self.flow.scene.specimen and shot.scene.setting in self.flow.rig.settings
@@ -245,7 +246,12 @@ class Desk:
         self._count_specimens()
         known, label = self.flow.record.known, self.flow.collecting
         if known and label and known.label not in (None, label):
-            self.notice = f"{known.name} is labelled {known.label}; a shot will label it {label}."
+            self.notice = tr(
+                "{name} is labelled {label}; a shot will label it {label2}.",
+                name=known.name,
+                label=known.label,
+                label2=label,
+            )
 
     def _count_specimens(self) -> None:
         flow = self.flow
@@ -271,7 +277,7 @@ class Desk:
         if advisor:
             self.notice = advisor.fallback or self.notice
             if self.flow.step.verdict and not self.flow.decided:
-                self.notice = "The model has changed, so this specimen's case starts again. Its shots are stored."
+                self.notice = tr("The model has changed, so this specimen's case starts again. Its shots are stored.")
             if self.flow.is_outdated():
                 self._new_workflow()
             self.flow.use(advisor)

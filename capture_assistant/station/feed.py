@@ -14,9 +14,10 @@ from capture_assistant.devices.listener import Listener
 from capture_assistant.devices.rigged import RiggedCamera
 from capture_assistant.devices.sources import media_of
 from capture_assistant.errors import DeviceError, cause
+from capture_assistant.language import tr
 
 STALE_SECONDS = 1.2  # a driver hands over its buffered frames first, and a stall must show within 2 s
-_NO_SIGNAL = {"picture": "the camera is not giving a picture", "sound": "the microphone is not giving sound"}
+_NO_SIGNAL = {"picture": tr("the camera is not giving a picture"), "sound": tr("the microphone is not giving sound")}
 _RETRY_SECONDS = 1.0
 _SETTLE_SECONDS = 15.0  # the longest wait for a picture, beyond a binding's own
 
@@ -36,7 +37,7 @@ class Feed:
         self.camera, self.rigged = camera, RiggedCamera(camera, other_camera)
         self.shots: deque[Frame] = deque()  # that the device completed; unlike frames, none may be skipped
         self._scene = scene
-        self._newest = Signal(problem=f"Opening {camera.name}…"), time.monotonic()
+        self._newest = Signal(problem=tr("Opening {name}…", name=camera.name)), time.monotonic()
         self._wake, self._stopped = threading.Event(), False
         # A daemon, because a driver can hang inside read for longer than anyone will wait to close the window.
         self._thread = threading.Thread(target=self._run, name="camera", daemon=True)
@@ -51,8 +52,8 @@ class Feed:
         signal, arrived = self._newest
         if signal.frame and time.monotonic() - arrived > STALE_SECONDS:
             if signal.frame.scene.binding.camera != self._scene.binding.camera:
-                return Signal(problem=f"Opening {self.rigged.name}…")
-            return Signal(problem=f"{self.rigged.name} has frozen; check its connection.")
+                return Signal(problem=tr("Opening {name}…", name=self.rigged.name))
+            return Signal(problem=tr("{name} has frozen; check its connection.", name=self.rigged.name))
         return signal
 
     def frame_to_store(self, scene: Scene, seen: Frame | None, pressed: float) -> Frame:
@@ -65,13 +66,13 @@ class Feed:
             (newest, arrived), signal = self._newest, self.signal()
             if newest.frame and arrived > pressed and newest.frame.scene == scene:
                 if newest.frame.fault:
-                    raise DeviceError(f"Nothing was captured. {newest.frame.fault}")
+                    raise DeviceError(tr("Nothing was captured. {fault}", fault=newest.frame.fault))
                 if not newest.frame.settling:
                     return seen if seen and seen.shows(scene) else newest.frame
             elif signal.problem and not signal.problem.startswith("Opening"):
                 break
             time.sleep(0.005)
-        raise DeviceError(f"Nothing was captured, because {_NO_SIGNAL[media_of(self.camera)]}.")
+        raise DeviceError(tr("Nothing was captured, because {no_signal}.", no_signal=_NO_SIGNAL[media_of(self.camera)]))
 
     def arrange(self, scene: Scene) -> None:
         if scene != self._scene:
@@ -91,7 +92,10 @@ class Feed:
                 self._newest = Signal(problem=str(error)), time.monotonic()
             except Exception as error:  # a driver's fault must not end the retries
                 logging.getLogger(__name__).exception("%s failed", self.rigged.name)
-                self._newest = Signal(problem=f"{self.rigged.name} failed: {cause(error)}."), time.monotonic()
+                self._newest = (
+                    Signal(problem=tr("{name} failed: {cause}.", name=self.rigged.name, cause=cause(error))),
+                    time.monotonic(),
+                )
             finally:
                 self.rigged.close()
             self._pause(_RETRY_SECONDS)

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from capture_assistant.errors import CaptureAssistantError
+from capture_assistant.language import tr
 
 GAP_MS = 50  # a key waits this long to see whether a burst follows it
 BURST_GAP_MS = 150  # once one has begun; wireless scanners stutter
@@ -21,17 +22,17 @@ class Action(NamedTuple):
 
 
 ACTIONS = {
-    "advance": Action("Space", "Capture; once the case is decided, go on to the next specimen"),
-    "unchanged": Action("C", "I changed nothing: capture with the rig as it was"),
-    "decline": Action("X", "Can’t do that: get the next best setting"),
-    "undo": Action("Backspace", "Undo the last step"),
-    "label": Action("L", "Give a label, which overrules the model’s"),
-    "add": Action("A", "Add a shot to a decided case"),
-    "next": Action("N", "Next specimen, whether or not the case is decided"),
-    "details": Action("D", "Specimen, subject, note and consent"),
-    "play": Action("P", "Play the last recording"),
-    "repeat": Action("R", "Say the instruction again"),
-    "dismiss": Action("Esc", "Dismiss a message"),
+    "advance": Action("Space", tr("Capture; once the case is decided, go on to the next specimen")),
+    "unchanged": Action("C", tr("I changed nothing: capture with the rig as it was")),
+    "decline": Action("X", tr("Can’t do that: get the next best setting")),
+    "undo": Action("Backspace", tr("Undo the last step")),
+    "label": Action("L", tr("Give a label, which overrules the model’s")),
+    "add": Action("A", tr("Add a shot to a decided case")),
+    "next": Action("N", tr("Next specimen, whether or not the case is decided")),
+    "details": Action("D", tr("Specimen, subject, note and consent")),
+    "play": Action("P", tr("Play the last recording")),
+    "repeat": Action("R", tr("Say the instruction again")),
+    "dismiss": Action("Esc", tr("Dismiss a message")),
 }
 _TAKEN = {"F1", "F2", "F3", "F4", "F5", "F11", "Ctrl+N", "Ctrl+O", "Ctrl+Q"}
 
@@ -46,9 +47,9 @@ def rebound_among(keys: Mapping[str, str]) -> dict[str, str]:
     """What must be remembered of them. A digit may be taken from its axis, since some pedals send nothing else."""
     for name, key in keys.items():
         if not key:
-            raise CaptureAssistantError(f"'{ACTIONS[name].meaning}' needs a key.")
+            raise CaptureAssistantError(tr("'{meaning}' needs a key.", meaning=ACTIONS[name].meaning))
         if list(keys.values()).count(key) > 1 or key in _TAKEN:
-            raise CaptureAssistantError(f"{key} already has another use.")
+            raise CaptureAssistantError(tr("{key} already has another use.", key=key))
     return {name: key for name, key in keys.items() if key != ACTIONS[name].key}
 
 

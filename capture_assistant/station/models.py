@@ -7,6 +7,7 @@ from dataclasses import replace
 from capture_assistant.advice.advisor import Advisor, rule_of
 from capture_assistant.errors import CaptureAssistantError, ModelError
 from capture_assistant.jobs.runs import RunStore
+from capture_assistant.language import tr
 from capture_assistant.media.contents import MEDIA
 from capture_assistant.model.engine import EngineChoice
 from capture_assistant.model.file import Model
@@ -33,7 +34,7 @@ class ActiveModel:
             return self._activate(active_model(self._project), rig)
         except CaptureAssistantError as error:
             self._manifest, self._known_runs = None, set()
-            self.status = ModelStatus(summary="No model", problem=str(error))
+            self.status = ModelStatus(summary=tr("No model"), problem=str(error))
             return None
 
     def offer(self, model: Model, rig: Rig, confirmed: bool) -> Advisor | None:
@@ -60,9 +61,13 @@ class ActiveModel:
 
     def _require_media(self, model: Model) -> None:
         if (fixed := self._project.catalogue.fixed_media()) and fixed != model.manifest.media:
-            theirs, ours = MEDIA[model.manifest.media].noun, MEDIA[fixed].noun
+            theirs, ours = MEDIA[model.manifest.media].nouns, MEDIA[fixed].nouns
             raise ModelError(
-                f"The model does not fit this project: it judges {theirs}s, and the project holds {ours}s."
+                tr(
+                    "The model does not fit this project: it judges {theirs}, and the project holds {ours}.",
+                    theirs=theirs,
+                    ours=ours,
+                )
             )
 
     def _activate(self, model: Model, rig: Rig) -> Advisor:
@@ -77,9 +82,15 @@ class ActiveModel:
                 self._project.catalogue.set_media(model.manifest.media)
         record_activation(self._project, model)
         previous = next(reversed(self._project.catalogue.activated_models()[:-1]), None)
-        simulated = ", simulated settings" if model.manifest.training.simulated_settings else ""
+        simulated = tr(", simulated settings") if model.manifest.training.simulated_settings else ""
         precision = "" if advisor.precision == "float" else f" ({advisor.precision})"
-        summary = f"Model {model.id[:6]} on {advisor.engine.upper()}{precision}{simulated}"
+        summary = tr(
+            "Model {id} on {engine}{precision}{simulated}",
+            id=model.id[:6],
+            engine=advisor.engine.upper(),
+            precision=precision,
+            simulated=simulated,
+        )
         self._manifest, self._known_runs = model.manifest, set()
         self.status = ModelStatus(
             model.id,
@@ -104,11 +115,11 @@ def active_model(project: Project) -> Model:
     """A project that has never had an active model starts with its newest."""
     model_id = next(reversed(project.catalogue.activated_models()), None) or _newest(project)
     if model_id is None:
-        raise ModelError("This project has no model yet: collect and train, or load one from the File menu.")
+        raise ModelError(tr("This project has no model yet: collect and train, or load one from the File menu."))
     try:
         return project.models.load(model_id)
     except ModelError as error:
-        raise ModelError("This project's model is missing or damaged: load it again from the File menu.") from error
+        raise ModelError(tr("This project's model is missing or damaged: load it again from the File menu.")) from error
 
 
 def active_model_if_any(project: Project) -> Model | None:
@@ -124,16 +135,29 @@ def record_activation(project: Project, model: Model) -> None:
 def reason_to_doubt(project: Project, candidate: Model, active_id: str, active: Manifest) -> str | None:
     """Why the candidate looks worse than the active model, if it does."""
     tests = {run.model_id: run.test for run in RunStore(project.folder).all()}
-    new, old, measure = tests.get(candidate.id), tests.get(active_id), "On the test set"
+    new, old, measure = tests.get(candidate.id), tests.get(active_id), tr("On the test set")
     if not (new and old and new.cases == old.cases):
-        new, old, measure = candidate.manifest.held_out, active.held_out, "In cross-validation, each on its own data,"
+        new, old, measure = (
+            candidate.manifest.held_out,
+            active.held_out,
+            tr("In cross-validation, each on its own data,"),
+        )
     if new.with_advice >= old.with_advice - _NOTICEABLE:
         return None
-    return f"This model looks worse than the active one. {measure} it scored {_score(new)}, against {_score(old)}."
+    return tr(
+        "This model looks worse than the active one. {measure} it scored {new}, against {old}.",
+        measure=measure,
+        new=_score(new),
+        old=_score(old),
+    )
 
 
 def _score(results: Results) -> str:
-    return f"{results.with_advice:.1%} at {results.retakes_per_case:.2f} retakes per case"
+    return tr(
+        "{with_advice:.1%} at {retakes_per_case:.2f} retakes per case",
+        with_advice=results.with_advice,
+        retakes_per_case=results.retakes_per_case,
+    )
 
 
 def _newest(project: Project) -> str | None:

@@ -8,6 +8,7 @@ from capture_assistant.advice.advisor import Advisor
 from capture_assistant.advice.verdict import Verdict
 from capture_assistant.devices.camera import Scene
 from capture_assistant.errors import ProjectError
+from capture_assistant.language import tr
 from capture_assistant.project.cases import COLLECTED, StoredCase
 from capture_assistant.project.project import Project
 from capture_assistant.project.records import CaseDetails, Provenance, Specimen
@@ -128,4 +129,11 @@ class CaseRecord:
 
 def _require_same_subject(specimen: Specimen, subject: str | None) -> None:
     if subject and subject != specimen.subject:
-        raise ProjectError(f"The specimen {specimen.name} belongs to {specimen.subject}, not {subject}; check its ID.")
+        raise ProjectError(
+            tr(
+                "The specimen {name} belongs to {subject}, not {subject2}; check its ID.",
+                name=specimen.name,
+                subject=specimen.subject,
+                subject2=subject,
+            )
+        )

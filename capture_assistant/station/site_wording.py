@@ -10,10 +10,19 @@ import numpy as np
 from capture_assistant.advice.failures import Failure, Outcome
 from capture_assistant.advice.grades import Grade
 from capture_assistant.jobs.charts import Lines, Series
+from capture_assistant.language import tr
 from capture_assistant.rig import Rig, counted, join_words, plain
 from capture_assistant.station.learning import SiteStatus
 
-COLUMNS = ("Level", "Shots", "Unusable or declined", "Unlike training", "Retakes", "Went well", "Now")
+COLUMNS = (
+    tr("Level"),
+    tr("Shots"),
+    tr("Unusable or declined"),
+    tr("Unlike training"),
+    tr("Retakes"),
+    tr("Went well"),
+    tr("Now"),
+)
 _WINDOW = 20  # retakes in each point of the plot
 
 
@@ -21,7 +30,9 @@ def warning(status: SiteStatus) -> str | None:
     """It names no count, so that one which was dismissed stays so."""
     if not status.failures:
         return None
-    return " ".join(map(_about, status.failures)) + " Other settings are advised until a shot with it is good again."
+    return " ".join(map(_about, status.failures)) + tr(
+        " Other settings are advised until a shot with it is good again."
+    )
 
 
 def rows(status: SiteStatus, rig: Rig) -> list[tuple[str, ...]]:
@@ -31,7 +42,7 @@ def rows(status: SiteStatus, rig: Rig) -> list[tuple[str, ...]]:
             shots = [each for each in status.outcomes if each.setting.get(axis.name) == level]
             rewards = _rewards(shots)
             blamed = [len(each.levels) for each in status.failures if each.levels.get(axis.name) == level]
-            now = "" if not blamed else "Not working" if min(blamed) == 1 else "Fails in a combination"
+            now = "" if not blamed else tr("Not working") if min(blamed) == 1 else tr("Fails in a combination")
             poor = (str(sum(each.grade == grade for each in shots)) for grade in (Grade.UNUSABLE, Grade.ODD))
             well = f"{fmean(rewards):.0%}" if rewards else "–"
             table.append((_named(axis.name, level), str(len(shots)), *poor, str(len(rewards)), well, now))
@@ -44,15 +55,19 @@ def reward_chart(status: SiteStatus) -> Lines | None:
         return None
     window = min(_WINDOW, len(rewards) // 2)
     means = 100 * np.convolve(rewards, np.ones(window) / window, "valid")
-    series = Series(name=f"Mean of {counted(window, 'retake')}", x=[*range(window, len(rewards) + 1)], y=means.tolist())
+    series = Series(
+        name=tr("Mean of {retakes}", retakes=counted(window, "retake")),
+        x=[*range(window, len(rewards) + 1)],
+        y=means.tolist(),
+    )
     return Lines(
         key="reward",
-        title="Retakes that went well",
-        x_label="Retake",
-        y_label="Went well (%)",
+        title=tr("Retakes that went well"),
+        x_label=tr("Retake"),
+        y_label=tr("Went well (%)"),
         series=[series],
         dense=True,
-        note="A retake went well if its case was right by a person’s label, or accepted while there is none.",
+        note=tr("A retake went well if its case was right by a person’s label, or accepted while there is none."),
     )
 
 
@@ -62,8 +77,8 @@ def _rewards(outcomes: Sequence[Outcome]) -> list[bool]:
 
 def _about(failure: Failure) -> str:
     name = join_words([_named(*pair) for pair in failure.levels.items()])
-    sign = "gives no usable shot" if failure.unusable else "looks unlike it did in training"
-    return f"Check {name}: it has stopped working, and {sign}."
+    sign = tr("gives no usable shot") if failure.unusable else tr("looks unlike it did in training")
+    return tr("Check {name}: it has stopped working, and {sign}.", name=name, sign=sign)
 
 
 def _named(axis: str, level: str) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 from capture_assistant.advice.advisor import rule_of
 from capture_assistant.config import data_folder
 from capture_assistant.errors import CaptureAssistantError, ModelError, ProjectError
+from capture_assistant.language import tr
 from capture_assistant.machine import machine_settings
 from capture_assistant.model.engine import EngineChoice
 from capture_assistant.model.file import Model, read_model
@@ -36,7 +37,7 @@ def from_desktop(target: Path | None) -> Station:
         if target or machine_settings().project or isinstance(error, Busy):
             raise
         station = opening.open_station(opening.demo_folder())
-        station.notify(f"{error} This is the demo.")
+        station.notify(tr("{error} This is the demo.", error=error))
         return station
 
 
@@ -50,7 +51,9 @@ def _as_deployed(camera: str | None, engine: EngineChoice) -> Station:
     folder = settings.project or (_home_of(model) if model else opening.default_folder())
     if not is_project(folder) and folder == settings.project:
         if not opening.can_be_created(folder):
-            raise ProjectError(f"This computer's project {folder} is not there; is its drive connected?")
+            raise ProjectError(
+                tr("This computer's project {folder} is not there; is its drive connected?", folder=folder)
+            )
         if problem:
             raise problem
         if not model:
@@ -63,7 +66,7 @@ def _as_deployed(camera: str | None, engine: EngineChoice) -> Station:
 
 def _with_model(file: Path, camera: str | None, engine: EngineChoice) -> Station:
     if machine_settings().operator_mode:
-        raise CaptureAssistantError("This computer is in operator mode, so only IT can change its model.")
+        raise CaptureAssistantError(tr("This computer is in operator mode, so only IT can change its model."))
     folder = _home_of(read_model(file))
     if not is_project(folder):
         return opening.open_station(folder, camera or _camera_for(folder), file, engine)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from capture_assistant.advice.verdict import Verdict
 from capture_assistant.config import Preferences
 from capture_assistant.devices.camera import Prop
+from capture_assistant.language import tr
 from capture_assistant.media.pictures import Picture
 from capture_assistant.media.sounds import Sound
 from capture_assistant.project.records import CaseDetails
@@ -56,7 +57,7 @@ class Step:
 @dataclass(frozen=True)
 class ModelStatus:
     id: str | None = None
-    summary: str = "Loading the model…"
+    summary: str = tr("Loading the model…")
     problem: str | None = None  # why there is none
     fallback: str | None = None  # why a faster engine is not running
     newer: str | None = None  # the ID of a model that was trained after it and never used

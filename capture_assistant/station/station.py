@@ -13,6 +13,7 @@ from capture_assistant.devices import sources
 from capture_assistant.devices.attached import AttachedCamera
 from capture_assistant.devices.camera import Camera, Frame, Scene
 from capture_assistant.errors import CaptureAssistantError, cause
+from capture_assistant.language import tr
 from capture_assistant.model.engine import EngineChoice
 from capture_assistant.model.file import read_model
 from capture_assistant.project import locks
@@ -229,9 +230,13 @@ class Station:
         except CaptureAssistantError as error:
             self._desk.notice = str(error)
         except OSError as error:
-            self._desk.notice = f"Cannot use {error.filename or self.folder}: {cause(error)}."
+            self._desk.notice = tr(
+                "Cannot use {filename}: {cause}.", filename=error.filename or self.folder, cause=cause(error)
+            )
         except Exception as error:  # the station must outlive a bug, with its case
             logging.getLogger(__name__).exception("A step failed")
-            self._desk.notice = f"Something unexpected went wrong, and the case is kept: {cause(error)}."
+            self._desk.notice = tr(
+                "Something unexpected went wrong, and the case is kept: {cause}.", cause=cause(error)
+            )
         if (state := self._desk.state()) != self.state:
             self.state = state

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from capture_assistant.advice.verdict import ALWAYS_REVIEWED, POSSIBLE_MISS, UNCERTAIN, UNUSABLE, Verdict, percent
 from capture_assistant.devices.camera import Camera, Frame, Heard
+from capture_assistant.language import tr
 from capture_assistant.media.contents import MEDIA
 from capture_assistant.media.loudness import CLIPPING
 from capture_assistant.rig import Setting, counted, join_words, plain, sentence
@@ -14,21 +15,30 @@ from capture_assistant.station.keys import keys_with
 from capture_assistant.station.state import Collecting, Cue, State, StoredShot
 
 MINOR_BUTTONS = {
-    "decline": "Can’t do that",
-    "unchanged": "I changed nothing",
-    "add": "Add a shot",
-    "play": "Play",
-    "label": "Label",
-    "undo": "Undo",
-    "next": "Next",
+    "decline": tr("Can’t do that"),
+    "unchanged": tr("I changed nothing"),
+    "add": tr("Add a shot"),
+    "play": tr("Play"),
+    "label": tr("Label"),
+    "undo": tr("Undo"),
+    "next": tr("Next"),
 }
 
-_VERBS = {"picture": "capture", "sound": "record"}
-_MUTED = "There is no sound at all. Is the microphone muted?"
+_VERBS = {"picture": tr("Capture"), "sound": tr("Record")}
+_FAULTS = {
+    "too dark": tr("Too dark"),
+    "too bright": tr("Too bright"),
+    "blank": tr("Blank"),
+    "silent": tr("Silent"),
+    "clipped": tr("Clipped"),
+    "only noise": tr("Only noise"),
+    "unfamiliar": tr("Unfamiliar"),
+}
+_MUTED = tr("There is no sound at all. Is the microphone muted?")
 _OBJECTIONS = {
-    UNCERTAIN: "Too uncertain to accept.",
-    ALWAYS_REVIEWED: "This label is always checked.",
-    POSSIBLE_MISS: "A label that must not be missed is not ruled out.",
+    UNCERTAIN: tr("Too uncertain to accept."),
+    ALWAYS_REVIEWED: tr("This label is always checked."),
+    POSSIBLE_MISS: tr("A label that must not be missed is not ruled out."),
 }
 
 
@@ -55,7 +65,12 @@ class Caption:
 def announce(state: State) -> Announcement:
     verdict, pedal = state.verdict, keys_with(state.preferences.keys)["advance"]
     if state.step.label:
-        return Announcement("accept", "Labelled", _capital(state.step.label), f"by {state.operator or 'the operator'}")
+        return Announcement(
+            "accept",
+            tr("Labelled"),
+            _capital(state.step.label),
+            tr("by {operator}", operator=state.operator or tr("the operator")),
+        )
     if state.collecting:
         return _while_collecting(state, state.collecting, pedal)
     if verdict is None:
@@ -63,14 +78,21 @@ def announce(state: State) -> Announcement:
     fault, flaw = UNUSABLE.get(verdict.reason or "", ""), state.shots[-1].flaw
     guess = "" if state.model.advice_only else f"{plain(verdict.label)}, {percent(verdict.confidence)}"
     if verdict.status == "retake":
-        detail = fault or _joined(flaw, guess and f"Best guess so far: {guess}")
-        return Announcement("retake", "Retake", _move(state), detail)
+        detail = fault or _joined(flaw, guess and tr("Best guess so far: {guess}", guess=guess))
+        return Announcement("retake", tr("Retake"), _move(state), detail)
     if _shown_status(verdict, state.model.advice_only) == "review":
-        detail = fault or _joined(flaw, _OBJECTIONS[verdict.reason or UNCERTAIN], f"Best guess: {guess}")
-        return Announcement("review", "Review", verdict.instruction, detail)
+        detail = fault or _joined(
+            flaw, _OBJECTIONS[verdict.reason or UNCERTAIN], tr("Best guess: {guess}", guess=guess)
+        )
+        return Announcement("review", tr("Review"), verdict.instruction, detail)
     if state.model.advice_only:
-        return Announcement("accept", "Done", "Stored", "No retake is needed")
-    return Announcement("accept", "Accepted", _capital(verdict.label), f"{percent(verdict.confidence)} confident")
+        return Announcement("accept", tr("Done"), tr("Stored"), tr("No retake is needed"))
+    return Announcement(
+        "accept",
+        tr("Accepted"),
+        _capital(verdict.label),
+        tr("{confidence} confident", confidence=percent(verdict.confidence)),
+    )
 
 
 def spoken(state: State) -> str:
@@ -91,24 +113,28 @@ def tune(before: State, state: State) -> str | None:
 def cue_over(frame: Frame | None, cue: Cue | None) -> Cue | None:
     """What is wrong with the frame itself comes first."""
     if frame and frame.fault:
-        return Cue(False, frame.fault, "Wait")
+        return Cue(False, frame.fault, tr("Wait"))
     if frame and frame.settling:
-        return Cue(False, "The rig is adjusting.", "Wait")
+        return Cue(False, tr("The rig is adjusting."), tr("Wait"))
     return _cue_over_sound(frame.heard, cue) if frame and frame.heard else cue
 
 
 def primary_action(state: State, frame: Frame | None) -> str:
     if frame and frame.heard and frame.heard.recording is not None:
-        return "Stop"
-    return "Next specimen" if state.decided else _VERBS[state.setup.media].capitalize()
+        return tr("Stop")
+    return tr("Next specimen") if state.decided else _VERBS[state.setup.media]
 
 
 def _cue_over_sound(heard: Heard, cue: Cue | None) -> Cue | None:
     if heard.waiting:
-        return Cue(False, "The app’s own sound is fading.", "Wait")
-    title = "" if heard.recording is None else "Recording"
+        return Cue(False, tr("The app’s own sound is fading."), tr("Wait"))
+    title = "" if heard.recording is None else tr("Recording")
     if heard.muted or heard.clips:
-        return Cue(False, _MUTED if heard.muted else f"{CLIPPING} Move back, or lower the input’s volume.", title)
+        return Cue(
+            False,
+            _MUTED if heard.muted else tr("{clipping} Move back, or lower the input’s volume.", clipping=CLIPPING),
+            title,
+        )
     return replace(cue or Cue(True, ""), title=title) if title else cue
 
 
@@ -139,15 +165,22 @@ def _move(state: State) -> str:
 def _while_collecting(state: State, collecting: Collecting, pedal: str) -> Announcement:
     label, taken = plain(collecting.label), len(state.shots)
     if state.decided:
-        return Announcement("accept", "Collected", _capital(label), counted(taken, "shot"))
-    title = f"Shot {taken + 1} of {collecting.shots}"
+        return Announcement("accept", tr("Collected"), _capital(label), counted(taken, "shot"))
+    title = tr("Shot {taken} of {shots}", taken=taken + 1, shots=collecting.shots)
     if taken:
-        return Announcement(None, title, _move(state), _joined(state.shots[-1].flaw, f"Collecting {label}"))
+        return Announcement(
+            None, title, _move(state), _joined(state.shots[-1].flaw, tr("Collecting {label}", label=label))
+        )
     return Announcement(
         None,
         title,
-        _joined(f"{'Record' if state.setup.media == 'sound' else 'Show'} a new specimen of {label}.", _way_back(state)),
-        f"{_capital(state.setting.short())}; then press {pedal}.",
+        _joined(
+            tr("Record a new specimen of {label}.", label=label)
+            if state.setup.media == "sound"
+            else tr("Show a new specimen of {label}.", label=label),
+            _way_back(state),
+        ),
+        tr("{setting}; then press {pedal}.", setting=_capital(state.setting.short()), pedal=pedal),
     )
 
 
@@ -163,55 +196,73 @@ def _joined(*sentences: str | None) -> str:
 
 
 def specimen_line(state: State) -> str:
-    name = state.specimen and f"{state.specimen}{' (seen before)' if state.seen_before else ''}"
-    consent = {True: "consent given", False: "no consent", None: None}[state.details.consent]
-    return "  ·  ".join(filter(None, [name or "New specimen", state.details.subject, state.details.note, consent]))
+    name = tr("{name} (seen before)", name=state.specimen) if state.specimen and state.seen_before else state.specimen
+    consent = {True: tr("consent given"), False: tr("no consent"), None: None}[state.details.consent]
+    return "  ·  ".join(filter(None, [name or tr("New specimen"), state.details.subject, state.details.note, consent]))
 
 
 def camera_warning(state: State, camera: Camera) -> str | None:
     known = state.model.cameras
     if state.model.id is None or state.collecting or camera.origin == "simulated" or camera.name in known:
         return None
-    trained = f"with {join_words(known)}" if known else f"on {MEDIA[state.setup.media].noun}s from elsewhere"
-    return f"The model was trained {trained}, not with {camera.name}. It may be less accurate here."
+    trained = (
+        tr("with {known}", known=join_words(known))
+        if known
+        else tr("on {nouns} from elsewhere", nouns=MEDIA[state.setup.media].nouns)
+    )
+    return tr(
+        "The model was trained {trained}, not with {name}. It may be less accurate here.",
+        trained=trained,
+        name=camera.name,
+    )
 
 
 def truth(state: State) -> str:
     """What a simulated specimen really is. It is kept back until the case is decided."""
     prop = state.shots[-1].prop if state.decided and not (state.model.advice_only or state.collecting) else None
-    return f"Known label: {plain(prop.label)}" if prop and prop.label else ""
+    return tr("Known label: {label}", label=plain(prop.label)) if prop and prop.label else ""
 
 
 def badge(camera: Camera, frame: Frame | None) -> str:
     if camera.origin != "simulated":
         return ""
-    return "  ·  ".join(["SIMULATED", camera.name, *([frame.prop.name] if frame and frame.prop else [])])
+    return "  ·  ".join([tr("SIMULATED"), camera.name, *([frame.prop.name] if frame and frame.prop else [])])
 
 
 def caption(shot: StoredShot, advice_only: bool) -> Caption:
     verdict, setting = shot.verdict, shot.setting.short()
     if verdict is None:
-        return Caption(None, "Stored", setting)
+        return Caption(None, tr("Stored"), setting)
     status = _shown_status(verdict, advice_only)
     if verdict.reason in UNUSABLE:
-        return Caption(status, _capital(verdict.reason), setting)
+        return Caption(status, _FAULTS[verdict.reason], setting)
     return Caption(
-        status, "Stored" if advice_only else f"{_capital(verdict.label)}, {percent(verdict.confidence)}", setting
+        status, tr("Stored") if advice_only else f"{_capital(verdict.label)}, {percent(verdict.confidence)}", setting
     )
 
 
 def _without_verdict(state: State, pedal: str) -> Announcement:
     if state.model.problem:
-        stored = f"Shots stored for this specimen: {len(state.shots)}" if state.shots else "Shots are still stored."
-        return Announcement(None, "No model", state.model.problem, stored)
+        stored = (
+            tr("Shots stored for this specimen: {count}", count=len(state.shots))
+            if state.shots
+            else tr("Shots are still stored.")
+        )
+        return Announcement(None, tr("No model"), state.model.problem, stored)
     if state.model.id is None:
-        return Announcement(None, "Starting", state.model.summary, "")
+        return Announcement(None, tr("Starting"), state.model.summary, "")
     if way_back := _way_back(state):
-        return Announcement(None, "New case", way_back, f"Then press {pedal}.")
+        return Announcement(None, tr("New case"), way_back, tr("Then press {pedal}.", pedal=pedal))
     if state.setup.media == "sound":
-        how = "Speak when you are ready." if state.preferences.starts_on_voice else f"Hold {pedal} and speak."
-        return Announcement(None, "New case", how, f"Or tap {pedal}: the recording then ends by itself.")
-    return Announcement(None, "New case", f"Press {pedal} to capture.", "")
+        how = (
+            tr("Speak when you are ready.")
+            if state.preferences.starts_on_voice
+            else tr("Hold {pedal} and speak.", pedal=pedal)
+        )
+        return Announcement(
+            None, tr("New case"), how, tr("Or tap {pedal}: the recording then ends by itself.", pedal=pedal)
+        )
+    return Announcement(None, tr("New case"), tr("Press {pedal} to capture.", pedal=pedal), "")
 
 
 def _capital(name: str) -> str:
@@ -220,10 +271,14 @@ def _capital(name: str) -> str:
 
 
 def status(state: State, camera: Camera) -> str:
-    rate = [f"{state.rate:.{0 if state.rate >= 3 else 1}f} verdicts/s"] if state.rate else []
+    rate = [tr("{rate} verdicts/s", rate=f"{state.rate:.{(0 if state.rate >= 3 else 1)}f}")] if state.rate else []
     return "   ·   ".join([camera.name[:30], state.model.summary, *rate])
 
 
 def unfinished(state: State) -> str | None:
-    ways = "Its shots are stored. Scan it or click to go on with it; a new shot leaves it as it stands."
-    return state.unfinished and f"The case of {state.unfinished} was still open when the app last stopped. {ways}"
+    ways = tr("Its shots are stored. Scan it or click to go on with it; a new shot leaves it as it stands.")
+    return state.unfinished and tr(
+        "The case of {unfinished} was still open when the app last stopped. {ways}",
+        unfinished=state.unfinished,
+        ways=ways,
+    )

@@ -10,6 +10,7 @@ from capture_assistant.advice.case import Case
 from capture_assistant.advice.verdict import NOTHING_SAID, Verdict
 from capture_assistant.devices.camera import Camera, Frame, Scene
 from capture_assistant.errors import CaptureAssistantError
+from capture_assistant.language import tr
 from capture_assistant.media import contents
 from capture_assistant.project import browsing
 from capture_assistant.project.cases import COLLECTED, OVERRULED, StoredCase
@@ -197,7 +198,7 @@ class Workflow:
     def overrule(self, label: str) -> None:
         """The operator's label decides the case. The model's verdict stays in the record beside it."""
         if not self.step.shots:
-            raise CaptureAssistantError("Take a shot before you give the specimen a label.")
+            raise CaptureAssistantError(tr("Take a shot before you give the specimen a label."))
         label_id = self.record.add_label(label, COLLECTED if self.collecting else OVERRULED, self.operator)
         self._take(replace(self.step, label=label, label_id=label_id))
 

@@ -8,11 +8,13 @@ import signal
 import sys
 from collections.abc import Callable
 
+from PySide6.QtCore import QLibraryInfo, QLocale, QTranslator
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
 from capture_assistant.config import APP_NAME, ASSETS
 from capture_assistant.errors import CaptureAssistantError, cause
+from capture_assistant.language import language, tr
 from capture_assistant.logs import logged
 from capture_assistant.machine import machine_settings
 from capture_assistant.station.station import Station
@@ -25,12 +27,13 @@ from capture_assistant.ui.window import Window
 def run_window(open_station: Callable[[], Station], *, fails_in_dialog: bool = False) -> int:
     # Qt would abort the process with a page of advice about plugins.
     if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
-        raise CaptureAssistantError("The window needs a screen, but neither DISPLAY nor WAYLAND_DISPLAY is set.")
+        raise CaptureAssistantError(tr("The window needs a screen, but neither DISPLAY nor WAYLAND_DISPLAY is set."))
     application = QApplication(sys.argv[:1])
     application.setApplicationName(APP_NAME)
     application.setStyle("Fusion")
     application.setWindowIcon(QIcon(str(ASSETS / "icons" / "app.svg")))
     application.setDesktopFileName("capture-assistant")
+    _translate_qt(application)
     with logged() as faults, collected_on_this_thread():
         try:
             window = Window(open_station())
@@ -49,8 +52,17 @@ def run_window(open_station: Callable[[], Station], *, fails_in_dialog: bool = F
             window.release()
 
 
+def _translate_qt(application: QApplication) -> None:
+    """Its own buttons and dialogs, but only if ours are translated too."""
+    folder = QLibraryInfo.path(QLibraryInfo.LibraryPath.TranslationsPath)
+    if (code := language()) and (translator := QTranslator(application)).load(QLocale(code), "qtbase", "_", folder):
+        application.installTranslator(translator)
+
+
 def _say_why_not(error: Exception) -> None:
     is_expected = isinstance(error, CaptureAssistantError)
     logging.getLogger(__name__).warning("The window did not open", exc_info=error)
-    unexpected = f"Something unexpected went wrong: {cause(error)}. Run 'capture-assistant doctor' to learn more."
-    message_box(None, "Cannot start", str(error) if is_expected else unexpected).exec()
+    unexpected = tr(
+        "Something unexpected went wrong: {cause}. Run 'capture-assistant doctor' to learn more.", cause=cause(error)
+    )
+    message_box(None, tr("Cannot start"), str(error) if is_expected else unexpected).exec()

@@ -8,6 +8,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QVBoxLayout, QWidget
 
 from capture_assistant.errors import CaptureAssistantError
+from capture_assistant.language import tr
 from capture_assistant.ui.widgets import label
 
 
@@ -58,5 +59,5 @@ class NameDialog(Dialog):
 
     def apply(self) -> None:
         if not (name := self.name.currentText().strip()):
-            raise CaptureAssistantError("Type a name, or pick one.")
+            raise CaptureAssistantError(tr("Type a name, or pick one."))
         self._on_name(name)

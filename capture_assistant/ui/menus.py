@@ -15,6 +15,7 @@ from capture_assistant.config import APP_NAME, Preferences, ThemeName
 from capture_assistant.devices import sources
 from capture_assistant.lab.presets import Preset, presets
 from capture_assistant.lab.tour import THINGS
+from capture_assistant.language import tr
 from capture_assistant.machine import machine_settings
 from capture_assistant.media.contents import MEDIA
 from capture_assistant.rig import Media
@@ -26,20 +27,26 @@ from capture_assistant.ui.help.manual import ManualDialog
 from capture_assistant.ui.widgets import add_action, tell, without_mnemonics
 
 # By name: the title and the key.
-PAGES = {"Capture": ("Capture", "F2"), "Library": ("Library", "F4"), "Train": ("Train", "F3"), "Setup": ("Setup", "F5")}
+PAGES = {
+    "Capture": (tr("Capture"), "F2"),
+    "Library": (tr("Library"), "F4"),
+    "Train": (tr("Train"), "F3"),
+    "Setup": (tr("Setup"), "F5"),
+}
 
-_THEMES = ("Follow the &system", "&Light", "&Dark")
+_THEMES = (tr("Follow the &system"), tr("&Light"), tr("&Dark"))
 _SWITCHES = {
-    "speech": "&Speak instructions",
-    "sounds": "S&ounds for verdicts",
-    "automatic_capture": "&Capture when steady and ready",
-    "reads_codes": "&Read codes held up to the camera",
-    "starts_on_voice": "Start recording on &voice",
+    "speech": tr("&Speak instructions"),
+    "sounds": tr("S&ounds for verdicts"),
+    "automatic_capture": tr("&Capture when steady and ready"),
+    "reads_codes": tr("&Read codes held up to the camera"),
+    "starts_on_voice": tr("Start recording on &voice"),
 }
 _ONLY_FOR = {"automatic_capture": "picture", "reads_codes": "picture", "starts_on_voice": "sound"}
-_ABOUT = (
-    f"{APP_NAME} {__version__}, under the MIT licence. It uses Qt under the LGPL.\n\n"
-    "It is not a certified medical device."
+_ABOUT = tr(
+    "{app_name} {version}, under the MIT licence. It uses Qt under the LGPL.\n\nIt is not a certified medical device.",
+    app_name=APP_NAME,
+    version=__version__,
 )
 
 
@@ -68,15 +75,19 @@ class Host(Protocol):
 class ThingsDialog(Dialog):
     def __init__(self, parent: QWidget, on_things: Callable[[Sequence[str]], None]) -> None:
         self._on_things, body = on_things, QWidget()
-        self.things = [QLineEdit(placeholderText=f"such as {name}") for name in ("mug", "pen", "keys")[:THINGS]]
+        self.things = [
+            QLineEdit(placeholderText=tr("such as {name}", name=name))
+            for name in (tr("mug"), tr("pen"), tr("keys"))[:THINGS]
+        ]
         form = QFormLayout(body)
         for number, thing in enumerate(self.things, 1):
-            form.addRow(f"Thing {number}", thing)
-        explanation = (
-            "Name three things on your desk. You will show each to your camera a few times; the app then learns them, "
-            "and advises you live. It takes about five minutes, and downloads a network of 88 MB once."
+            form.addRow(tr("Thing {number}", number=number), thing)
+        explanation = tr(
+            "Name three things on your desk. You will show each to your camera a few times; the app then "
+            "learns them, and advises you live. It takes about five minutes, and may download a network of "
+            "88 MB once."
         )
-        super().__init__(parent, "Try my camera", explanation, body)
+        super().__init__(parent, tr("Try my camera"), explanation, body)
         self.things[0].setFocus()
 
     def apply(self) -> None:
@@ -87,21 +98,21 @@ class Menus:
     def __init__(self, bar: QMenuBar, host: Host) -> None:
         self._bar, self._host = bar, host
         self._listed: tuple[dict[str, str], Media] | None = None
-        files = bar.addMenu("&File")
+        files = bar.addMenu(tr("&File"))
         if not machine_settings().operator_mode:
             self._fill_file(files)
-        add_action(files, "&Quit", host.quit, "Ctrl+Q")
-        self.cameras = bar.addMenu("&Camera")
+        add_action(files, tr("&Quit"), host.quit, "Ctrl+Q")
+        self.cameras = bar.addMenu(tr("&Camera"))
         self.cameras.aboutToShow.connect(self._look_for_cameras)
-        self.records = bar.addMenu("&Records")
-        self._fill_operator(bar.addMenu("&Operator"))
-        self._fill_view(bar.addMenu("&View"))
-        helping = bar.addMenu("&Help")
-        add_action(helping, "&One page for operators", lambda: ManualDialog(bar.window(), "operator.md").show())
-        add_action(helping, "&Manual", lambda: ManualDialog(bar.window()).show())
-        add_action(helping, "&Keys…", self._ask_for_keys, "F1")
-        add_action(helping, "&Self-test and support…", host.show_doctor)
-        add_action(helping, "&About", lambda: tell(bar, "About", _ABOUT))
+        self.records = bar.addMenu(tr("&Records"))
+        self._fill_operator(bar.addMenu(tr("&Operator")))
+        self._fill_view(bar.addMenu(tr("&View")))
+        helping = bar.addMenu(tr("&Help"))
+        add_action(helping, tr("&One page for operators"), lambda: ManualDialog(bar.window(), "operator.md").show())
+        add_action(helping, tr("&Manual"), lambda: ManualDialog(bar.window()).show())
+        add_action(helping, tr("&Keys…"), self._ask_for_keys, "F1")
+        add_action(helping, tr("&Self-test and support…"), host.show_doctor)
+        add_action(helping, tr("&About"), lambda: tell(bar, tr("About"), _ABOUT))
 
     def refresh(self) -> None:
         media = self._host.station.state.setup.media
@@ -116,17 +127,19 @@ class Menus:
 
     def _fill_file(self, menu: QMenu) -> None:
         host = self._host
-        add_action(menu, "&Try my camera…", self.ask_for_things)
+        add_action(menu, tr("&Try my camera…"), self.ask_for_things)
         self.new_projects = preset_menu(menu, self._ask_where)
-        self.new_projects.setTitle("&New project")
-        add_action(self.new_projects, "&Empty…", partial(self._ask_where, None), "Ctrl+N")
+        self.new_projects.setTitle(tr("&New project"))
+        add_action(self.new_projects, tr("&Empty…"), partial(self._ask_where, None), "Ctrl+N")
         menu.addMenu(self.new_projects)
-        add_action(menu, "&Open project…", partial(self._with_folder, "Open project", host.open_project), "Ctrl+O")
-        self.recent = menu.addMenu("&Recent projects")
+        add_action(
+            menu, tr("&Open project…"), partial(self._with_folder, tr("Open project"), host.open_project), "Ctrl+O"
+        )
+        self.recent = menu.addMenu(tr("&Recent projects"))
         self.recent.aboutToShow.connect(self._fill_recent)
-        add_action(menu, "Open the &demo", lambda: host.open_project(opening.demo_folder()))
-        add_action(menu, "Open the &sound demo", lambda: host.open_project(opening.demo_folder("sound")))
-        add_action(menu, "&Load model…", self._ask_for_model)
+        add_action(menu, tr("Open the &demo"), lambda: host.open_project(opening.demo_folder()))
+        add_action(menu, tr("Open the &sound demo"), lambda: host.open_project(opening.demo_folder("sound")))
+        add_action(menu, tr("&Load model…"), self._ask_for_model)
         menu.addSeparator()
 
     def _fill_recent(self) -> None:
@@ -142,32 +155,34 @@ class Menus:
     def _fill_cameras(self) -> None:
         menu, station = self.cameras, self._host.station
         self._listed = listed, media = station.cameras, station.state.setup.media
-        menu.setTitle(f"&{MEDIA[media].device.capitalize()}")
+        menu.setTitle(f"&{MEDIA[media].device_title}")
         menu.clear()
         for source, name in listed.items():
             add_action(menu, without_mnemonics(name), partial(self._use_camera, source))
         if not listed:
-            menu.addAction(f"No {MEDIA[media].device} is plugged in").setEnabled(False)
+            menu.addAction(tr("No {device} is plugged in", device=MEDIA[media].device_noun)).setEnabled(False)
         if machine_settings().operator_mode:  # simulated shots have no place among a clinic's
             return
         menu.addSeparator()
         if media == "sound":
-            add_action(menu, "&Virtual microphone", partial(self._use_camera, sources.VIRTUAL))
+            add_action(menu, tr("&Virtual microphone"), partial(self._use_camera, sources.VIRTUAL))
         else:
-            watch = partial(self._with_source, "The folder that pictures are saved in", sources.WATCH)
-            add_action(menu, "&Watch a folder…", watch)
-            add_action(menu, "&Stream or video file…", self._ask_for_stream)
+            watch = partial(self._with_source, tr("The folder that pictures are saved in"), sources.WATCH)
+            add_action(menu, tr("&Watch a folder…"), watch)
+            add_action(menu, tr("&Stream or video file…"), self._ask_for_stream)
             menu.addSeparator()
-            add_action(menu, "Virtual &bench", partial(self._use_camera, sources.BENCH))
-        add_action(menu, "&Replay this project’s imports", partial(self._use_camera, sources.REPLAY))
+            add_action(menu, tr("Virtual &bench"), partial(self._use_camera, sources.BENCH))
+        add_action(menu, tr("&Replay this project’s imports"), partial(self._use_camera, sources.REPLAY))
         add_action(
-            menu, "Replay a &folder…", partial(self._with_source, "An import folder or a project", sources.REPLAY)
+            menu,
+            tr("Replay a &folder…"),
+            partial(self._with_source, tr("An import folder or a project"), sources.REPLAY),
         )
 
     def _fill_operator(self, menu: QMenu) -> None:
-        add_action(menu, "Pick your &name…", self._host.ask_for_operator)
-        add_action(menu, "&Keys and pedal…", self._ask_for_keys)
-        add_action(menu, "&This site…", self._host.show_site)
+        add_action(menu, tr("Pick your &name…"), self._host.ask_for_operator)
+        add_action(menu, tr("&Keys and pedal…"), self._ask_for_keys)
+        add_action(menu, tr("&This site…"), self._host.show_site)
         menu.addSeparator()
         self._switches = {name: add_action(menu, text, partial(self._flip, name)) for name, text in _SWITCHES.items()}
         for action in self._switches.values():
@@ -184,7 +199,7 @@ class Menus:
             action.setCheckable(True)
             action.setChecked(name == self._host.theme_name)
         menu.addSeparator()
-        add_action(menu, "&Full screen", self._host.toggle_full_screen, "F11")
+        add_action(menu, tr("&Full screen"), self._host.toggle_full_screen, "F11")
 
     def _flip(self, name: str) -> None:
         self._host.station.prefer(**{name: not getattr(self._host.station.state.preferences, name)})
@@ -200,7 +215,7 @@ class Menus:
         opening.switch_camera(self._host.station, source)
 
     def _ask_where(self, preset: Preset | None) -> None:
-        title = "Choose or make an empty folder for the new project"
+        title = tr("Choose or make an empty folder for the new project")
         self._with_folder(title, lambda folder: self._host.new_project(folder, preset))
 
     def _ask_for_keys(self) -> None:
@@ -208,12 +223,14 @@ class Menus:
         KeysDialog(self._bar.window(), Preferences.load().keys, lambda keys: station.prefer(keys=keys)).open()
 
     def _ask_for_model(self) -> None:
-        if path := QFileDialog.getOpenFileName(self._bar, "Load model", filter="Models (*.model);;All files (*)")[0]:
+        if path := QFileDialog.getOpenFileName(
+            self._bar, tr("Load model"), filter=tr("Models (*.model);;All files (*)")
+        )[0]:
             self._host.station.load_model(Path(path))
 
     def _ask_for_stream(self) -> None:
         address, confirmed = QInputDialog.getText(
-            self._bar, "Stream or video file", "An rtsp:// or http:// address, or a path:"
+            self._bar, tr("Stream or video file"), tr("An rtsp:// or http:// address, or a path:")
         )
         if confirmed and address.strip():
             self._use_camera(address.strip())

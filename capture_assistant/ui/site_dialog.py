@@ -13,6 +13,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from capture_assistant.language import tr
 from capture_assistant.station import site_wording
 from capture_assistant.station.learning import SiteStatus
 from capture_assistant.station.station import Station
@@ -21,32 +22,32 @@ from capture_assistant.ui.theme import Theme
 from capture_assistant.ui.train.chart_view import ChartView
 from capture_assistant.ui.widgets import ask, button
 
-_EXPLANATION = (
-    "The station starts from the model’s advice, and turns away from settings whose retakes go badly here. "
-    "It never changes a label or a threshold."
+_EXPLANATION = tr(
+    "The station starts from the model’s advice, and turns away from settings whose retakes go badly "
+    "here. It never changes a label or a threshold."
 )
-_RESET = "The advice goes back to the model’s own. No shot or record is removed."
+_RESET = tr("The advice goes back to the model’s own. No shot or record is removed.")
 
 
 class SiteDialog(Dialog):
     def __init__(self, parent: QWidget, station: Station, theme: Theme) -> None:
         self._station, self._shown = station, SiteStatus()
-        self.switch = QCheckBox("Learn from this site’s retakes")
+        self.switch = QCheckBox(tr("Learn from this site’s retakes"))
         self.switch.clicked.connect(lambda on: station.choose_learning("on" if on else "off"))
         self.table = QTreeWidget()
         self.table.setRootIsDecorated(False)
-        self.table.setAccessibleName("Recent shots, by level")
+        self.table.setAccessibleName(tr("Recent shots, by level"))
         self.table.setHeaderLabels(site_wording.COLUMNS)
         self.table.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
-        self.plot = ChartView("The plot begins after a few retakes.")
+        self.plot = ChartView(tr("The plot begins after a few retakes."))
         self.plot.restyle(theme)
         body = QWidget()
         column = QVBoxLayout(body)
         column.setContentsMargins(0, 0, 0, 0)
         for part, stretch in ((self.switch, 0), (self.table, 2), (self.plot, 3)):
             column.addWidget(part, stretch)
-        super().__init__(parent, "This site", _EXPLANATION, body, asks=False)
-        self.reset = button("Reset…", lambda: ask(self, "Reset", _RESET, "Reset", self._reset))
+        super().__init__(parent, tr("This site"), _EXPLANATION, body, asks=False)
+        self.reset = button(tr("Reset…"), lambda: ask(self, tr("Reset"), _RESET, tr("Reset"), self._reset))
         self.buttons.addButton(self.reset, QDialogButtonBox.ButtonRole.ResetRole)
         self.resize(int(parent.width() * 0.62), int(parent.height() * 0.92))
         timer = QTimer(self, interval=100)

@@ -14,6 +14,7 @@ from PySide6.QtCore import QLoggingCategory, QObject, QTemporaryDir, QTimer, QUr
 
 from capture_assistant.devices.speaker import Speaker
 from capture_assistant.errors import cause
+from capture_assistant.language import tr
 from capture_assistant.media.sounds import Samples, Sound
 
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ TUNES = {
 
 _RATE, _NOTE_SECONDS = 44_100, 0.11
 _WATCH_MS = 30
-NO_LOUDSPEAKER = "This computer has no loudspeaker or headphones to play it on."
+NO_LOUDSPEAKER = tr("This computer has no loudspeaker or headphones to play it on.")
 
 
 class Voice(QObject):

@@ -20,6 +20,7 @@ from capture_assistant.lab.chores import Chores
 from capture_assistant.lab.lab import Lab
 from capture_assistant.lab.presets import Preset
 from capture_assistant.lab.tour import Tour, create_desk_project
+from capture_assistant.language import tr
 from capture_assistant.machine import machine_settings
 from capture_assistant.station import opening, wording
 from capture_assistant.station.station import Station
@@ -37,7 +38,7 @@ from capture_assistant.ui.widgets import ask, label
 if TYPE_CHECKING:
     from capture_assistant.ui.train.page import TrainPage
 
-_UNSAVED = "The Setup page has changes that are not saved."
+_UNSAVED = tr("The Setup page has changes that are not saved.")
 
 
 class Window(QMainWindow):
@@ -56,7 +57,7 @@ class Window(QMainWindow):
         )
         self.pages = QTabBar(drawBase=False)
         self.pages.setObjectName("pages")
-        self.pages.setAccessibleName("Pages")
+        self.pages.setAccessibleName(tr("Pages"))
         self.pages.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         for name in pages_on_show():
             self.pages.addTab(PAGES[name][0])
@@ -192,9 +193,9 @@ class Window(QMainWindow):
 
     def _may_leave(self) -> bool:
         if self.lab.state.activity:
-            question = "A job is still running. Cancel it?"
+            question = tr("A job is still running. Cancel it?")
         elif self.setup_page and self.setup_page.unsaved:
-            question = f"{_UNSAVED} Discard them?"
+            question = tr("{unsaved} Discard them?", unsaved=_UNSAVED)
         else:
             return True
         return QMessageBox.question(self, APP_NAME, question) == QMessageBox.StandardButton.Yes
@@ -255,7 +256,9 @@ class Window(QMainWindow):
             self._status.setText(text)
             self._fit_corners()
         if state.model.doubt and not self._question and not self.station.busy:
-            self._question = ask(self, "Activate model", state.model.doubt, "Activate anyway", self._settle_doubt)
+            self._question = ask(
+                self, tr("Activate model"), state.model.doubt, tr("Activate anyway"), self._settle_doubt
+            )
 
     def _settle_doubt(self, activate: bool) -> None:
         self.station.settle_doubt(activate)

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 import subprocess
 import sys
 
@@ -18,13 +17,14 @@ pytestmark = [pytest.mark.release, pytest.mark.skipif(sys.platform != "linux", r
 ENVIRONMENT = r"HKLM\System\CurrentControlSet\Control\Session Manager\Environment"
 
 
-def stand_in_for_icu(qt_core, out):
-    """Qt imports Windows' own icuuc.dll, which wine 8 lacks. The app calls none of it, so each function returns 0."""
-    names = sorted(set(re.findall(rb"(?:ucnv|UCNV)_\w+", qt_core.read_bytes())))
-    code = "".join(f".globl {name}\n{name}:\n" for name in map(bytes.decode, names))
-    out.with_suffix(".s").write_text(f"{code}xor %eax, %eax\nret\n")
-    call("x86_64-w64-mingw32-as", out.with_suffix(".s"), "-o", out.with_suffix(".o"))
-    call("x86_64-w64-mingw32-ld", "--shared", "--entry=0", "--export-all-symbols", out.with_suffix(".o"), "-o", out)
+def add_what_wine_lacks(qt_core, system):
+    """Two of Windows' own libraries. The app calls nothing in ICU, so each of its functions returns 0."""
+    (system / "zero.s").write_text(".globl zero\nzero:\nxor %eax, %eax\nret\n")
+    call("x86_64-w64-mingw32-as", "zero.s", "-o", "zero.o", cwd=system)
+    icu = {name.decode(): "zero" for name in re.findall(rb"(?:ucnv|UCNV)_\w+", qt_core.read_bytes())}
+    for library, exports in (("icuuc", icu), ("bcryptprimitives", {"ProcessPrng": "advapi32.SystemFunction036"})):
+        (system / "a.def").write_text("EXPORTS\n" + "".join(f"{name} = {to}\n" for name, to in exports.items()))
+        call("x86_64-w64-mingw32-ld", "--shared", "--entry=0", "zero.o", "a.def", "-o", f"{library}.dll", cwd=system)
 
 
 @pytest.fixture
@@ -42,7 +42,6 @@ def env(tmp_path):
     call("wine", "winecfg", "-v", "win10", env=env)
     yield env
     subprocess.run(["wineserver", "--kill"], env=env)
-    shutil.rmtree(tmp_path, ignore_errors=True)
 
 
 @pytest.mark.parametrize("edition", ["station", "full"])
@@ -58,7 +57,7 @@ def test_from_silent_install_to_removal(edition, env, bench_folder, advisor, tmp
     assert shortcut.is_file()
     assert all((folder / "runtime" / name).is_file() for name in ("vcruntime140.dll", "msvcp140.dll"))
     assert r"Capture Assistant\bin" in wine("reg", "query", ENVIRONMENT, "/v", "Path")
-    stand_in_for_icu(next(folder.rglob("Qt6Core.dll")), drive / "windows/system32/icuuc.dll")
+    add_what_wine_lacks(next(folder.rglob("Qt6Core.dll")), drive / "windows/system32")
 
     app, picture = folder / "bin/capture-assistant.exe", bench_folder / read_rows(bench_folder)[0]["file_name"]
     assert json.loads(wine(app, "doctor", "--json"))["ok"]

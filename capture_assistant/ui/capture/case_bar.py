@@ -8,6 +8,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QHBoxLayout, QSizePolicy, QWidget
 
+from capture_assistant.language import tr
 from capture_assistant.rig import plain
 from capture_assistant.station import wording
 from capture_assistant.station.state import State
@@ -19,7 +20,7 @@ Command = Callable[[], None]
 class CaseBar(QWidget):
     def __init__(self, judge: Command, collect: Command, describe: Command, sign_in: Command) -> None:
         super().__init__()
-        self.judge, self.collect = button("Judge", judge, "mode"), button("Collect", collect, "mode")
+        self.judge, self.collect = button(tr("Judge"), judge, "mode"), button(tr("Collect"), collect, "mode")
         self.specimen, self.operator = button("", describe, "fact"), button("", sign_in, "fact")
         self._texts = {self.specimen: "", self.operator: ""}
         row = QHBoxLayout(self)
@@ -36,11 +37,15 @@ class CaseBar(QWidget):
         self.judge.setChecked(state.collecting is None)
         self.collect.setChecked(state.collecting is not None)
         self.collect.setText(
-            f"Collect: {without_mnemonics(plain(state.collecting.label))[:18]}" if state.collecting else "Collect"
+            tr("Collect: {label}", label=without_mnemonics(plain(state.collecting.label))[:18])
+            if state.collecting
+            else tr("Collect")
         )
         self._texts = {
             self.specimen: f"{wording.specimen_line(state)} ({details_key})",
-            self.operator: f"Operator: {state.operator}" if state.operator else "Pick your name",
+            self.operator: tr("Operator: {operator}", operator=state.operator)
+            if state.operator
+            else tr("Pick your name"),
         }
         self._fit()
 

@@ -10,6 +10,7 @@ from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QComboBox, QDialogButtonBox, QFormLayout, QLineEdit, QListWidget, QPushButton, QWidget
 
 from capture_assistant.errors import CaptureAssistantError
+from capture_assistant.language import tr
 from capture_assistant.project.records import CaseDetails
 from capture_assistant.rig import plain
 from capture_assistant.station import keys
@@ -18,25 +19,27 @@ from capture_assistant.ui.dialog import Dialog, NameDialog
 from capture_assistant.ui.keyboard import name_of
 from capture_assistant.ui.widgets import button, without_mnemonics
 
-_CONSENTS = {"not asked": None, "given": True, "refused: keep out of training and exports": False}
+_CONSENTS = {tr("not asked"): None, "given": True, tr("refused: keep out of training and exports"): False}
 
 
 class DetailsDialog(Dialog):
     def __init__(self, parent: QWidget, state: State, on_details: Callable[[str | None, CaseDetails], None]) -> None:
         self._on_details, details = on_details, state.details
         self._shown = state.specimen
-        self.specimen = QLineEdit(state.specimen or "", placeholderText="numbered with its first shot")
+        self.specimen = QLineEdit(state.specimen or "", placeholderText=tr("numbered with its first shot"))
         self.subject, self.note = QLineEdit(details.subject or ""), QLineEdit(details.note or "")
         self.consent = QComboBox()
         self.consent.addItems(list(_CONSENTS))
         self.consent.setCurrentIndex(list(_CONSENTS.values()).index(details.consent))
         body = QWidget()
         form = QFormLayout(body)
-        form.addRow("Specimen ID", self.specimen)
-        form.addRow("Subject, such as a patient", self.subject)
-        form.addRow("Body site or note", self.note)
-        form.addRow("Consent", self.consent)
-        super().__init__(parent, "Whose specimen", "Another ID moves this case, with the shots that it has.", body)
+        form.addRow(tr("Specimen ID"), self.specimen)
+        form.addRow(tr("Subject, such as a patient"), self.subject)
+        form.addRow(tr("Body site or note"), self.note)
+        form.addRow(tr("Consent"), self.consent)
+        super().__init__(
+            parent, tr("Whose specimen"), tr("Another ID moves this case, with the shots that it has."), body
+        )
         (self.subject if state.specimen else self.specimen).setFocus()
 
     def apply(self) -> None:
@@ -59,30 +62,32 @@ class LabelDialog(Dialog):
         self, parent: QWidget, explanation: str, labels: Sequence[str], on_label: Callable[[str], None]
     ) -> None:
         self._labels, self._on_label, self.list = labels, on_label, _NumberedList()
-        self.list.setAccessibleName("Labels")
+        self.list.setAccessibleName(tr("Labels"))
         self.list.setObjectName("large")
         self.list.addItems(
             [f"{number if number <= 9 else ' '}    {plain(name)}" for number, name in enumerate(labels, 1)]
         )
-        super().__init__(parent, "Label", f"{explanation} Press its number, or Esc.", self.list)
+        super().__init__(
+            parent, tr("Label"), tr("{explanation} Press its number, or Esc.", explanation=explanation), self.list
+        )
         self.list.itemClicked.connect(self.accept)
         self.resize(self.width(), int(parent.height() * 0.6))
         self.list.setFocus()
 
     def apply(self) -> None:
         if not self.list.selectedItems():  # so that a pedal which sends Enter cannot give the first label
-            raise CaptureAssistantError("Choose a label first.")
+            raise CaptureAssistantError(tr("Choose a label first."))
         self._on_label(self._labels[self.list.currentRow()])
 
 
 def ask_for_label(parent: QWidget, question: str, labels: Sequence[str], on_label: Callable[[str], None]) -> None:
     """One that is not listed takes a step more, so that a slip of the finger cannot make a label."""
-    typed = partial(NameDialog, parent, "New label", question, (), on_label)
+    typed = partial(NameDialog, parent, tr("New label"), question, (), on_label)
     if not labels:
         typed().open()
         return
     dialog = LabelDialog(parent, question, labels, on_label)
-    other = button("A new label…", dialog.reject)
+    other = button(tr("A new label…"), dialog.reject)
     other.clicked.connect(lambda: typed().open())
     dialog.buttons.addButton(other, QDialogButtonBox.ButtonRole.ResetRole)
     dialog.open()
@@ -101,7 +106,7 @@ class _KeyButton(QPushButton):
 
     def show_key(self, key: str) -> None:
         self.key = key
-        self.setText("Press a key…" if self.isChecked() else without_mnemonics(key))
+        self.setText(tr("Press a key…") if self.isChecked() else without_mnemonics(key))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if not self.isChecked():
@@ -119,9 +124,11 @@ class KeysDialog(Dialog):
         for name, choice in self.keys.items():
             form.addRow(keys.ACTIONS[name].meaning, choice)
         self._show(rebound)
-        explanation = "Click a key, then press the new one or the pedal. 1 to 9 step an axis; with Ctrl, backwards."
-        super().__init__(parent, "Keys", explanation, body)
-        self.buttons.addButton(button("The usual keys", lambda: self._show({})), QDialogButtonBox.ButtonRole.ResetRole)
+        explanation = tr("Click a key, then press the new one or the pedal. 1 to 9 step an axis; with Ctrl, backwards.")
+        super().__init__(parent, tr("Keys"), explanation, body)
+        self.buttons.addButton(
+            button(tr("The usual keys"), lambda: self._show({})), QDialogButtonBox.ButtonRole.ResetRole
+        )
 
     def apply(self) -> None:
         self._on_keys(keys.rebound_among({name: choice.key for name, choice in self.keys.items()}))

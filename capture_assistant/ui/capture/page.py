@@ -7,6 +7,7 @@ from collections.abc import Callable
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QHBoxLayout, QVBoxLayout, QWidget
 
+from capture_assistant.language import tr
 from capture_assistant.station import keys, site_wording, wording
 from capture_assistant.station.state import State
 from capture_assistant.station.station import Station
@@ -23,7 +24,7 @@ from capture_assistant.ui.widgets import Banner, button, label, without_mnemonic
 
 _PAINT_MS = 25
 _SIDE_WIDTH = 540
-_NO_SPEECH = "This computer cannot speak. On Linux, install speech-dispatcher."
+_NO_SPEECH = tr("This computer cannot speak. On Linux, install speech-dispatcher.")
 
 
 class CapturePage(QWidget):
@@ -49,9 +50,9 @@ class CapturePage(QWidget):
         self.settings = SettingPanel(self.rig, station.choose_level)
         self.bar = CaseBar(station.collect, self._ask_what_to_collect, self._commands["details"], self.ask_for_operator)
         self.notice = Banner("", station.dismiss_notice, fault=True)
-        self.offer = Banner("Use it", station.use_newer_model)
-        self.unfinished = Banner("Take it up again", station.resume)
-        self.warning = Banner("Dismiss", self._dismiss_warning)
+        self.offer = Banner(tr("Use it"), station.use_newer_model)
+        self.unfinished = Banner(tr("Take it up again"), station.resume)
+        self.warning = Banner(tr("Dismiss"), self._dismiss_warning)
         self.guide, self.tips = label(name="guide"), label(name="note")
         self._dismissed: set[str] = set()  # for as long as they hold
         self.primary = button("", station.advance, "primary")
@@ -85,8 +86,10 @@ class CapturePage(QWidget):
         self.guide.setVisible(bool(text))
 
     def ask_for_operator(self) -> None:
-        explanation = "Your name is recorded with each case and label, for the next twelve hours."
-        NameDialog(self.window(), "Operator", explanation, self.station.state.operators, self.station.sign_in).open()
+        explanation = tr("Your name is recorded with each case and label, for the next twelve hours.")
+        NameDialog(
+            self.window(), tr("Operator"), explanation, self.station.state.operators, self.station.sign_in
+        ).open()
 
     def restyle(self, theme: Theme) -> None:
         for part in (self.preview, self.strip, self.card, self.settings):
@@ -121,8 +124,8 @@ class CapturePage(QWidget):
         self.strip.show_shots(state.shots, state.model.advice_only)
         self.settings.show_setting(state.setting)
         self.notice.say(state.notice)
-        self.notice.button.setText(f"Dismiss ({key_of['dismiss']})")
-        self.offer.say("A newer model has been trained for this project." if state.model.newer else None)
+        self.notice.button.setText(tr("Dismiss ({key_of})", key_of=key_of["dismiss"]))
+        self.offer.say(tr("A newer model has been trained for this project.") if state.model.newer else None)
         self.unfinished.say(wording.unfinished(state))
         self.tips.setText(" ".join(state.collecting.tips) if state.collecting and not self.guide.text() else "")
         self.tips.setVisible(bool(self.tips.text()))
@@ -164,10 +167,10 @@ class CapturePage(QWidget):
         if state.collecting and not state.decided:
             self._ask_what_to_collect()
         else:
-            ask_for_label(self.window(), "What is this specimen?", state.labels, self.station.overrule)
+            ask_for_label(self.window(), tr("What is this specimen?"), state.labels, self.station.overrule)
 
     def _ask_what_to_collect(self) -> None:
-        question = "Which label do the next specimens have?"
+        question = tr("Which label do the next specimens have?")
         ask_for_label(self.window(), question, self.station.state.labels, self.station.collect)
 
     def _lay_out(self) -> None:

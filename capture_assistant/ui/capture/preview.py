@@ -9,6 +9,7 @@ from PySide6.QtCore import QRectF
 
 from capture_assistant.devices.camera import Frame
 from capture_assistant.errors import MediaError
+from capture_assistant.language import tr
 from capture_assistant.media.contents import MEDIA
 from capture_assistant.media.pictures import Picture, read_picture
 from capture_assistant.rig import Media
@@ -25,10 +26,10 @@ _EXAMPLE_SHARE = 0.34  # of the width
 class Preview(Painted):
     def __init__(self) -> None:
         super().__init__()
-        self.setAccessibleName("Live picture")
+        self.setAccessibleName(tr("Live picture"))
         self.signal = Signal()
         self.cue: Cue | None = None
-        self.badge, self.device = "", "camera"
+        self.badge, self._medium = "", MEDIA["picture"]
         self.frame_rect = QRectF(0, 0, 1, 1)  # where the frame was last drawn
         self._example: Picture | None = None
         self._example_file: Path | None = None
@@ -43,7 +44,7 @@ class Preview(Painted):
                 self._example = read_picture(example)
 
     def show_live(self, signal: Signal, cue: Cue | None, badge: str, media: Media) -> None:
-        self.device, cue = MEDIA[media].device, cue_over(signal.frame, cue)
+        self._medium, cue = MEDIA[media], cue_over(signal.frame, cue)
         if (signal, cue, badge) != (self.signal, self.cue, self.badge):
             self.signal, self.cue, self.badge = signal, cue, badge
             self.setAccessibleDescription(signal.problem or (cue.text if cue else ""))
@@ -59,12 +60,12 @@ class Preview(Painted):
                 self._draw_cue(canvas, QRectF(stage.left(), stage.bottom() + 8, stage.width(), _CUE_HEIGHT), self.cue)
         else:
             ink, middle = self.theme.colours.viewfinder.ink, canvas.area.center()
-            canvas.icon(QRectF(middle.x() - 32, middle.y() - 100, 64, 64), self.device, ink)
+            canvas.icon(QRectF(middle.x() - 32, middle.y() - 100, 64, 64), self._medium.device, ink)
             words = QRectF(60, middle.y() - 24, canvas.area.width() - 120, 130)
             canvas.words(words, self.signal.problem or "", 24, ink, align=CENTRE)
             canvas.words(
                 words.translated(0, 110),
-                f"The {self.device.capitalize()} menu has other sources.",
+                tr("The {device} menu has other sources.", device=self._medium.device_title),
                 16,
                 ink,
                 align=CENTRE,
@@ -81,7 +82,7 @@ class Preview(Painted):
             place = QRectF(stage.right() - side, stage.center().y() - (side - _BADGE_HEIGHT) / 2, side, side)
             canvas.picture(fitted(self._example, place), self._example)
             title = QRectF(place.left(), place.top() - _BADGE_HEIGHT, side, _BADGE_HEIGHT)
-            canvas.words(title, "Like this", 16, self.theme.colours.viewfinder.ink, bold=True, align=CENTRE)
+            canvas.words(title, tr("Like this"), 16, self.theme.colours.viewfinder.ink, bold=True, align=CENTRE)
             stage = stage.adjusted(0, 0, -side - 8, 0)
         if frame.heard:
             draw_sound(canvas, stage, frame.picture, frame.heard, self.theme.colours)
@@ -92,10 +93,12 @@ class Preview(Painted):
 
     def _draw_cue(self, canvas: Canvas, band: QRectF, cue: Cue) -> None:
         tone = self.theme.colours.accept if cue.ready else self.theme.colours.retake
-        word = cue.title or ("Ready" if cue.ready else "Adjust")
+        word = cue.title or (tr("Ready") if cue.ready else tr("Adjust"))
         canvas.box(band, tone.fill, 7)
         canvas.icon(
-            QRectF(band.left() + 12, band.center().y() - 17, 34, 34), self.device if cue.ready else "adjust", tone.ink
+            QRectF(band.left() + 12, band.center().y() - 17, 34, 34),
+            self._medium.device if cue.ready else "adjust",
+            tone.ink,
         )
         canvas.words(band.adjusted(58, 0, 0, 0), word, 26, tone.ink, bold=True)
         canvas.words(band.adjusted(76 + canvas.width_of(word, 26, bold=True), 2, -10, -2), cue.text, 21, tone.ink)

@@ -6,6 +6,7 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QPen
 
 from capture_assistant.advice.policy import MOST_RETAKES
+from capture_assistant.language import tr
 from capture_assistant.station import wording
 from capture_assistant.station.state import StoredShot
 from capture_assistant.ui.painting import CENTRE, Canvas, Painted
@@ -18,7 +19,7 @@ _HEIGHT, _GAP = 124, 10
 class ShotStrip(Painted):
     def __init__(self) -> None:
         super().__init__()
-        self.setAccessibleName("Shots of this case")
+        self.setAccessibleName(tr("Shots of this case"))
         self.shots: tuple[StoredShot, ...] = ()
         self._captions: list[wording.Caption] = []
 
@@ -42,7 +43,7 @@ class ShotStrip(Painted):
                 canvas.setPen(QPen(QColor(self.theme.colours.line), 1.5, Qt.PenStyle.DashLine))
                 canvas.setBrush(Qt.BrushStyle.NoBrush)
                 canvas.drawRoundedRect(slot.adjusted(1, 1, -1, -1), 10, 10)
-                canvas.words(slot, f"Shot {index + 1}", 15, self.theme.colours.muted, align=CENTRE)
+                canvas.words(slot, tr("Shot {index}", index=index + 1), 15, self.theme.colours.muted, align=CENTRE)
 
     def _draw_shot(self, canvas: Canvas, slot: QRectF, number: int, shot: StoredShot) -> None:
         colours = self.theme.colours
@@ -51,7 +52,13 @@ class ShotStrip(Painted):
         side = slot.height() - 42
         canvas.picture(QRectF(slot.left() + 7, 7, side, side), shot.thumbnail)
         beside = QRectF(slot.left() + side + 15, 7, slot.width() - side - 20, side)
-        canvas.words(QRectF(beside.left(), 7, beside.width(), 20), f"Shot {number}", 15, colours.text, bold=True)
+        canvas.words(
+            QRectF(beside.left(), 7, beside.width(), 20),
+            tr("Shot {number}", number=number),
+            15,
+            colours.text,
+            bold=True,
+        )
         canvas.words(beside.adjusted(0, 22, 0, 0), caption.setting, 14, colours.muted)
 
         band = QRectF(slot.left() + 7, side + 12, slot.width() - 14, 24)

@@ -7,6 +7,7 @@ from PySide6.QtGui import QColor
 
 from capture_assistant.devices.camera import Heard
 from capture_assistant.devices.recorder import PRE_ROLL
+from capture_assistant.language import tr
 from capture_assistant.media.pictures import Picture
 from capture_assistant.media.spectrograms import SCROLL_SECONDS, height_of
 from capture_assistant.ui.painting import CENTRE, RIGHT, Canvas
@@ -24,8 +25,14 @@ def draw_sound(canvas: Canvas, stage: QRectF, spectrogram: Picture, heard: Heard
         middle = plot.bottom() - height_of(1000 * kilohertz) * plot.height()
         canvas.words(QRectF(stage.left(), middle - 9, _SCALE_WIDTH - 6, 18), f"{kilohertz:g} kHz", 12, ink, align=RIGHT)
     times = QRectF(plot.left(), plot.bottom(), plot.width(), _LINE)
-    canvas.words(times, f"{SCROLL_SECONDS} s ago", 12, ink)
-    canvas.words(times, "now" if heard.recording is None else f"{heard.recording:.1f} s recorded", 12, ink, align=RIGHT)
+    canvas.words(times, tr("{scroll_seconds} s ago", scroll_seconds=SCROLL_SECONDS), 12, ink)
+    canvas.words(
+        times,
+        "now" if heard.recording is None else tr("{recording:.1f} s recorded", recording=heard.recording),
+        12,
+        ink,
+        align=RIGHT,
+    )
     if heard.recording is not None:
         width = min(1, (heard.recording + PRE_ROLL) / SCROLL_SECONDS) * plot.width()
         for top in (plot.top(), plot.bottom() - 5):
@@ -36,7 +43,7 @@ def draw_sound(canvas: Canvas, stage: QRectF, spectrogram: Picture, heard: Heard
 
 def _draw_meter(canvas: Canvas, row: QRectF, heard: Heard, colours: Colours) -> None:
     ink, track = colours.viewfinder.ink, row.adjusted(_SCALE_WIDTH, 0, -_CLIP_WIDTH - 6, 0)
-    canvas.words(QRectF(row.left(), row.top(), _SCALE_WIDTH - 6, row.height()), "Level", 13, ink, align=RIGHT)
+    canvas.words(QRectF(row.left(), row.top(), _SCALE_WIDTH - 6, row.height()), tr("Level"), 13, ink, align=RIGHT)
     canvas.box(track, _TRACK, 4)
     share = min(max(1 - heard.level / _LOWEST, 0), 1)
     canvas.box(
@@ -45,4 +52,4 @@ def _draw_meter(canvas: Canvas, row: QRectF, heard: Heard, colours: Colours) -> 
     lamp = QRectF(row.right() - _CLIP_WIDTH, row.top(), _CLIP_WIDTH, row.height())
     canvas.box(lamp, colours.fault.fill if heard.clips else _TRACK, 4)
     level = f"{heard.level:.0f} dB".replace("-", "−") if heard.level > _LOWEST - 30 else "silent"
-    canvas.words(lamp, "CLIPPING" if heard.clips else level, 14, ink, bold=heard.clips, align=CENTRE)
+    canvas.words(lamp, tr("CLIPPING") if heard.clips else level, 14, ink, bold=heard.clips, align=CENTRE)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from PySide6.QtCore import QRectF
 
+from capture_assistant.language import tr
 from capture_assistant.media.contents import MEDIA
 from capture_assistant.station import wording
 from capture_assistant.station.state import State
@@ -16,7 +17,7 @@ _TITLE_HEIGHT, _DETAIL_HEIGHT, _DRAWING_HEIGHT = 44, 36, 80
 class VerdictCard(Painted):
     def __init__(self, state: State) -> None:
         super().__init__()
-        self.setAccessibleName("Verdict")
+        self.setAccessibleName(tr("Verdict"))
         self.show_state(state)
 
     def show_state(self, state: State) -> None:

@@ -8,6 +8,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QMessageBox, QWidget
 
 from capture_assistant.errors import cause
+from capture_assistant.language import tr
 from capture_assistant.logs import Faults
 from capture_assistant.ui.widgets import message_box
 
@@ -30,11 +31,12 @@ class FaultWatcher(QTimer):
                 self._tell(error)
 
     def _tell(self, error: BaseException) -> None:
-        text = (
-            f"Something unexpected went wrong: {cause(error)}.\n\nThe case and its shots are kept, and you can go on. "
-            "If it happens again, save a support bundle from the self-test."
+        text = tr(
+            "Something unexpected went wrong: {cause}.\n\nThe case and its shots are kept, and you can go on. "
+            "If it happens again, save a support bundle from the self-test.",
+            cause=cause(error),
         )
-        box = message_box(self._window, "Unexpected error", text)
-        box.addButton("Self-test…", QMessageBox.ButtonRole.ActionRole).clicked.connect(lambda: self._show_doctor())
-        box.setDefaultButton(box.addButton("Go on", QMessageBox.ButtonRole.RejectRole))
+        box = message_box(self._window, tr("Unexpected error"), text)
+        box.addButton(tr("Self-test…"), QMessageBox.ButtonRole.ActionRole).clicked.connect(lambda: self._show_doctor())
+        box.setDefaultButton(box.addButton(tr("Go on"), QMessageBox.ButtonRole.RejectRole))
         box.open()

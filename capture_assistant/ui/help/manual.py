@@ -20,6 +20,7 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QFileDialog, QTextBrowser, QWidget
 
 from capture_assistant.config import MANUAL
+from capture_assistant.language import tr
 from capture_assistant.ui.dialog import Dialog
 
 CONTENTS = "README.md"
@@ -31,12 +32,16 @@ class ManualDialog(Dialog):
 
     def __init__(self, parent: QWidget, page: str = CONTENTS) -> None:
         self.browser = QTextBrowser()
-        self.browser.setAccessibleName("Manual")
+        self.browser.setAccessibleName(tr("Manual"))
         self.browser.setOpenLinks(False)
         self.browser.anchorClicked.connect(self.follow)
-        super().__init__(parent, "Manual", "", self.browser, asks=False)
+        super().__init__(parent, tr("Manual"), "", self.browser, asks=False)
         self.pages: list[str] = []  # those seen, for going back
-        for text, command in (("Contents", self._contents), ("Back", self._back), ("Save as PDF…", self._save)):
+        for text, command in (
+            (tr("Contents"), self._contents),
+            (tr("Back"), self._back),
+            (tr("Save as PDF…"), self._save),
+        ):
             self.buttons.addButton(text, self.buttons.ButtonRole.ResetRole).clicked.connect(command)
         self.resize(int(parent.width() * 0.8), int(parent.height() * 0.92))
         self.follow(QUrl(page))
@@ -64,7 +69,7 @@ class ManualDialog(Dialog):
             self.follow(QUrl(self.pages.pop()))
 
     def _save(self) -> None:
-        if name := QFileDialog.getSaveFileName(self, "Manual", self.pages[-1].replace(".md", ".pdf"), "*.pdf")[0]:
+        if name := QFileDialog.getSaveFileName(self, tr("Manual"), self.pages[-1].replace(".md", ".pdf"), "*.pdf")[0]:
             print_page(self.pages[-1], name)
 
 

@@ -13,23 +13,24 @@ from PySide6.QtWidgets import QFileDialog, QGridLayout, QScrollArea, QWidget
 from capture_assistant import support
 from capture_assistant.doctor import Finding
 from capture_assistant.errors import CaptureAssistantError
+from capture_assistant.language import tr
 from capture_assistant.ui.dialog import Dialog
 from capture_assistant.ui.painting import image_of
 from capture_assistant.ui.theme import Theme
 from capture_assistant.ui.widgets import label, tell
 
-_STATUSES = {"ok": "OK", "warning": "Warning", "failed": "Failed"}
+_STATUSES = {"ok": tr("OK"), "warning": tr("Warning"), "failed": tr("Failed")}
 _CHECKS = {
-    "program": "Program",
-    "settings": "Settings",
-    "project": "Project",
-    "engine": "Engine",
-    "model": "Model",
-    "disk": "Disk",
-    "permissions": "Permissions",
-    "backup": "Backup",
-    "camera": "Camera",
-    "microphone": "Microphone",
+    "program": tr("Program"),
+    "settings": tr("Settings"),
+    "project": tr("Project"),
+    "engine": tr("Engine"),
+    "model": tr("Model"),
+    "disk": tr("Disk"),
+    "permissions": tr("Permissions"),
+    "backup": tr("Backup"),
+    "camera": tr("Camera"),
+    "microphone": tr("Microphone"),
 }
 
 
@@ -42,9 +43,9 @@ class SelfTestDialog(Dialog):
         self._grid.setColumnStretch(2, 1)
         self._grid.setHorizontalSpacing(theme.px(16))
         scroll.setWidget(body)
-        explanation = "A support bundle holds these results and the app’s log, with no captures, names or paths."
-        super().__init__(parent, "Self-test", explanation, scroll, asks=False)
-        self.save = self.buttons.addButton("Testing…", self.buttons.ButtonRole.ActionRole)
+        explanation = tr("A support bundle holds these results and the app’s log, with no captures, names or paths.")
+        super().__init__(parent, tr("Self-test"), explanation, scroll, asks=False)
+        self.save = self.buttons.addButton(tr("Testing…"), self.buttons.ButtonRole.ActionRole)
         self.save.setEnabled(False)
         self.save.clicked.connect(self._save_bundle)
         self.resize(int(parent.width() * 0.8), int(parent.height() * 0.85))
@@ -61,7 +62,7 @@ class SelfTestDialog(Dialog):
             self._shown += 1
         if has_ended:
             self._timer.stop()
-            self.save.setText("Save a support bundle…")
+            self.save.setText(tr("Save a support bundle…"))
             self.save.setEnabled(True)
 
     def _add(self, finding: Finding) -> None:
@@ -78,10 +79,10 @@ class SelfTestDialog(Dialog):
             self._grid.addWidget(shot, row + 1, 2)
 
     def _save_bundle(self) -> None:
-        if name := QFileDialog.getSaveFileName(self, "Support bundle", "support.zip", "*.zip")[0]:
+        if name := QFileDialog.getSaveFileName(self, tr("Support bundle"), "support.zip", "*.zip")[0]:
             try:
                 support.save_bundle(self.findings, Path(name))
             except CaptureAssistantError as error:
-                tell(self, "Support bundle", str(error))
+                tell(self, tr("Support bundle"), str(error))
             else:
-                tell(self, "Support bundle", f"Wrote {name}.")
+                tell(self, tr("Support bundle"), tr("Wrote {name}.", name=name))

@@ -12,6 +12,7 @@ from capture_assistant.errors import MediaError
 from capture_assistant.lab import wording
 from capture_assistant.lab.library import Library, Shelf
 from capture_assistant.lab.thumbnails import Thumbnails
+from capture_assistant.language import tr
 from capture_assistant.media import contents
 from capture_assistant.project.browsing import Item, Shot
 from capture_assistant.rig import counted
@@ -33,16 +34,16 @@ class Detail(QFrame):
         self._library, self._station, self._chosen, self._voice = library, station, chosen, voice
         self._opened: Sequence[Shot] = ()
         self.title, self.facts = label(name="heading"), label(name="message")
-        self.shots = Grid("Shots of this specimen", thumbnails, side=186, lines=2)
+        self.shots = Grid(tr("Shots of this specimen"), thumbnails, side=186, lines=2)
         self.shots.setSelectionMode(QAbstractItemView.SelectionMode.NoSelection)
         self.shots.activated.connect(lambda index: self._enlarge(self._opened[index.row()]))
         self.shots.clicked.connect(lambda index: self._play(self._opened[index.row()]))
-        self.play = button("Play the first (P), or click any", self.play_first)
-        self.confirm = button("Confirm (Enter)", self.confirm_chosen, "strong")
-        self.relabel = button("Label… (L)", self.ask_for_label)
-        self.move_case = button("Move the case…", self._ask_where)
-        self.withdraw = button("Withdraw", lambda: library.withdraw(chosen()))
-        self.withdraw.setToolTip("Leave out of the Library, training and exports. The files are kept.")
+        self.play = button(tr("Play the first (P), or click any"), self.play_first)
+        self.confirm = button(tr("Confirm (Enter)"), self.confirm_chosen, "strong")
+        self.relabel = button(tr("Label… (L)"), self.ask_for_label)
+        self.move_case = button(tr("Move the case…"), self._ask_where)
+        self.withdraw = button(tr("Withdraw"), lambda: library.withdraw(chosen()))
+        self.withdraw.setToolTip(tr("Leave out of the Library, training and exports. The files are kept."))
         actions = QGridLayout()
         for place, each in enumerate((self.confirm, self.relabel, self.move_case, self.withdraw)):
             actions.addWidget(each, place // 2, place % 2)
@@ -58,9 +59,11 @@ class Detail(QFrame):
     def show_selection(self, shelf: Shelf) -> None:
         items, blind = self._chosen(), self._station.state.reviews_blind
         one = items[0] if len(items) == 1 else None
-        self.title.setText(one.name if one else f"{len(items):,} selected" if items else "Nothing selected")
-        many = "Confirm keeps each one’s label, or takes the model’s guess where there is none."
-        self.facts.setText(wording.item_details(one, blind) if one else many if items else "Select one, or many.")
+        self.title.setText(
+            one.name if one else tr("{count:,} selected", count=len(items)) if items else tr("Nothing selected")
+        )
+        many = tr("Confirm keeps each one’s label, or takes the model’s guess where there is none.")
+        self.facts.setText(wording.item_details(one, blind) if one else many if items else tr("Select one, or many."))
         shots = shelf.opened[1] if one and shelf.opened and shelf.opened[0].specimen_id == one.specimen_id else ()
         if shots is not self._opened:
             self._opened = shots
@@ -82,7 +85,9 @@ class Detail(QFrame):
             state = self._station.state
             labels = list(dict.fromkeys([*state.labels, *self._library.shelf.labels]))
             give = partial(self._library.label, items, person=state.operator, blind=state.reviews_blind)
-            question = f"Label {counted(len({each.specimen_id for each in items}), 'specimen')} as what?"
+            question = tr(
+                "Label {specimens} as what?", specimens=counted(len({each.specimen_id for each in items}), "specimen")
+            )
             ask_for_label(self.window(), question, labels, give)
 
     def play_first(self) -> None:
@@ -99,8 +104,10 @@ class Detail(QFrame):
 
     def _ask_where(self) -> None:
         (item,) = self._chosen()
-        explanation = f"The ID of the specimen that this case of {item.name} really shows. Its shots move with it."
-        NameDialog(self.window(), "Move the case", explanation, (), partial(self._library.move_case, item)).open()
+        explanation = tr(
+            "The ID of the specimen that this case of {name} really shows. Its shots move with it.", name=item.name
+        )
+        NameDialog(self.window(), tr("Move the case"), explanation, (), partial(self._library.move_case, item)).open()
 
     def _enlarge(self, shot: Shot) -> None:
         viewer = Viewer(Path(self._library.folder, shot.path))

@@ -20,6 +20,7 @@ from PySide6.QtGui import QColor, QKeyEvent, QPainter
 from PySide6.QtWidgets import QAbstractItemView, QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from capture_assistant.lab.thumbnails import MISSING, Thumbnails
+from capture_assistant.language import tr
 from capture_assistant.ui.keyboard import name_of
 from capture_assistant.ui.painting import image_of
 from capture_assistant.ui.theme import Theme
@@ -110,7 +111,7 @@ class _Painter(QStyledItemDelegate):
         if picture is None or picture is MISSING:
             painter.fillRect(square, QColor(colours.control))
             painter.setPen(QColor(colours.muted))
-            painter.drawText(square, Qt.AlignmentFlag.AlignCenter, "" if picture is None else "No file")
+            painter.drawText(square, Qt.AlignmentFlag.AlignCenter, "" if picture is None else tr("No file"))
         else:
             painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
             painter.drawImage(square, image_of(picture))

@@ -25,6 +25,7 @@ from capture_assistant.lab import wording
 from capture_assistant.lab.lab import Lab
 from capture_assistant.lab.library import Library, Query, Shelf
 from capture_assistant.lab.thumbnails import Thumbnails
+from capture_assistant.language import tr
 from capture_assistant.media.contents import MEDIA
 from capture_assistant.project.browsing import Item
 from capture_assistant.station.station import Station
@@ -50,23 +51,23 @@ class LibraryPage(QWidget):
         for name in wording.VIEWS.values():
             self.views.addTab(name)
         self.search = QLineEdit(
-            placeholderText="Search: ID, subject, note, operator, label or date", clearButtonEnabled=True
+            placeholderText=tr("Search: ID, subject, note, operator, label or date"), clearButtonEnabled=True
         )
         self.labels, self.cameras = QComboBox(), QComboBox()
         for part, name in (
-            (self.views, "View"),
-            (self.search, "Search"),
-            (self.labels, "Label"),
-            (self.cameras, "Camera"),
+            (self.views, tr("View")),
+            (self.search, tr("Search")),
+            (self.labels, tr("Label")),
+            (self.cameras, tr("Camera")),
         ):
             part.setAccessibleName(name)
-        self.grid = Grid("Cases and specimens", self._thumbnails, side=132, lines=3)
+        self.grid = Grid(tr("Cases and specimens"), self._thumbnails, side=132, lines=3)
         self.grid.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
         self.detail = Detail(self.library, station, self._thumbnails, self.chosen, voice)
         self.message = label(name="message")
-        self.undo = button("Undo (Ctrl+Z)", self.library.undo)
+        self.undo = button(tr("Undo (Ctrl+Z)"), self.library.undo)
         self.by_camera = button("", self._show_cameras)
-        self.blind = QCheckBox("Hide the model’s guesses")
+        self.blind = QCheckBox(tr("Hide the model’s guesses"))
         self.blind.clicked.connect(lambda checked: station.prefer(blind_review=checked))
         self._lay_out()
         self._connect()
@@ -127,9 +128,9 @@ class LibraryPage(QWidget):
                 self.grid.verticalScrollBar().setValue(scrolled)
                 if rows:
                     self.grid.setCurrentIndex(self.grid.tiles.index(min(rows[0], len(shelf.items) - 1)))
-        _fill(self.labels, "Any label", shelf.labels)
-        _fill(self.cameras, f"Any {self._device}", shelf.cameras)
-        self.by_camera.setText(f"Results by {self._device}…")
+        _fill(self.labels, tr("Any label"), shelf.labels)
+        _fill(self.cameras, tr("Any {device}", device=self._device), shelf.cameras)
+        self.by_camera.setText(tr("Results by {device}…", device=self._device))
         waiting = f" ({shelf.to_review:,})" if shelf.to_review else ""
         self.views.setTabText(list(wording.VIEWS).index("review"), wording.VIEWS["review"] + waiting)
         self.undo.setEnabled(shelf.undoable is not None)
@@ -138,7 +139,7 @@ class LibraryPage(QWidget):
 
     @property
     def _device(self) -> str:
-        return MEDIA[self._station.state.setup.media].device
+        return MEDIA[self._station.state.setup.media].device_noun
 
     def _tile(self, shelf: Shelf, row: int) -> Tile:
         item, blind = shelf.items[row], self._station.state.reviews_blind
@@ -154,13 +155,13 @@ class LibraryPage(QWidget):
         self.detail.show_selection(self.shelf)
 
     def _show_cameras(self) -> None:
-        table, title = QTreeWidget(), f"Results by {self._device}"
+        table, title = QTreeWidget(), tr("Results by {device}", device=self._device)
         table.setRootIsDecorated(False)
         table.setAccessibleName(title)
         table.setHeaderLabels([self._device.capitalize(), *wording.CAMERA_COLUMNS])
         table.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         table.addTopLevelItems([QTreeWidgetItem(row) for row in wording.camera_rows(self.shelf.cases)])
-        explanation = (
+        explanation = tr(
             "Of the cases that a model judged. People mostly check the hard ones, so the last column leans low."
         )
         dialog = Dialog(self.window(), title, explanation, table, asks=False)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from capture_assistant.errors import MediaError
+from capture_assistant.language import tr
 from capture_assistant.media import contents
 from capture_assistant.media.pictures import Picture
 from capture_assistant.ui.painting import CENTRE, Canvas, Painted, fitted
@@ -13,7 +14,7 @@ from capture_assistant.ui.painting import CENTRE, Canvas, Painted, fitted
 class Viewer(Painted):
     def __init__(self, path: Path) -> None:
         super().__init__()
-        self.setAccessibleName("Capture")
+        self.setAccessibleName(tr("Capture"))
         self._picture: Picture | None = None
         try:
             self._picture = contents.whole_picture(contents.read(path))

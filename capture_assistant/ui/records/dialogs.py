@@ -26,6 +26,7 @@ from PySide6.QtWidgets import (
 from capture_assistant.errors import CaptureAssistantError
 from capture_assistant.lab.lab import Lab
 from capture_assistant.lab.mapping import ROLE_WORDS, ColumnMapping
+from capture_assistant.language import tr
 from capture_assistant.project.columns import RESERVED, Role, Roles
 from capture_assistant.reports.tables import Report
 from capture_assistant.rig import counted
@@ -39,14 +40,14 @@ class JobDialog(Dialog):
     def __init__(self, parent: QWidget, title: str, lab: Lab, on_end: Callable[[JobDialog], None]) -> None:
         self._lab, self._on_end, body = lab, on_end, QWidget()
         self.bar, self.words = QProgressBar(textVisible=False), QPlainTextEdit(readOnly=True)
-        self.words.setAccessibleName("Result")
+        self.words.setAccessibleName(tr("Result"))
         self.has_ended = False
         column = QVBoxLayout(body)
         column.setContentsMargins(0, 0, 0, 0)
         column.addWidget(self.bar)
         column.addWidget(self.words)
         super().__init__(parent, title, title, body, asks=False)
-        self.buttons.buttons()[0].setText("Cancel")
+        self.buttons.buttons()[0].setText(tr("Cancel"))
         self._timer = QTimer(self, interval=50)
         self._timer.timeout.connect(self._refresh)
         self._timer.start()
@@ -74,14 +75,14 @@ class JobDialog(Dialog):
         self._timer.stop()
         self.bar.hide()
         self.has_ended = True
-        self.buttons.buttons()[0].setText("Close")
+        self.buttons.buttons()[0].setText(tr("Close"))
         self._on_end(self)
 
 
 class MappingDialog(Dialog):
     def __init__(self, parent: QWidget, mapping: ColumnMapping, on_roles: Callable[[Roles], None]) -> None:
         self._on_roles, self._columns = on_roles, mapping.columns
-        table = _table("Columns", ["Column", "Taken as", "Values", "Such as"])
+        table = _table(tr("Columns"), [tr("Column"), tr("Taken as"), tr("Values"), tr("Such as")])
         self.roles: dict[str, QComboBox] = {}
         for column in mapping.columns:
             item = QTreeWidgetItem([column.name, "", f"{column.distinct:,}", ", ".join(column.examples)])
@@ -91,28 +92,34 @@ class MappingDialog(Dialog):
             box.setCurrentText(ROLE_WORDS[column.role])
             table.addTopLevelItem(item)
             table.setItemWidget(item, 1, box)
-        explanation = (
-            f"{mapping.table} has {counted(mapping.rows, 'row')}. An axis is something that the operator can change "
-            "between shots. A note is kept with its capture, and is not trained on."
+        explanation = tr(
+            "{table} has {rows}. An axis is something that the operator can change between shots. A note is "
+            "kept with its capture, and is not trained on.",
+            table=mapping.table,
+            rows=counted(mapping.rows, "row"),
         )
-        super().__init__(parent, "Import", explanation, table)
+        super().__init__(parent, tr("Import"), explanation, table)
         self.resize(int(parent.width() * 0.7), int(parent.height() * 0.7))
 
     def apply(self) -> None:
         roles: dict[str, Role] = {name: list(ROLE_WORDS)[box.currentIndex()] for name, box in self.roles.items()}
         if "file_name" not in roles.values():
-            raise CaptureAssistantError("Choose the column that names the files.")
+            raise CaptureAssistantError(tr("Choose the column that names the files."))
         if twice := [role for role in RESERVED if list(roles.values()).count(role) > 1]:
-            raise CaptureAssistantError(f"Only one column can be taken as “{ROLE_WORDS[twice[0]]}”.")
+            raise CaptureAssistantError(
+                tr("Only one column can be taken as “{role_words}”.", role_words=ROLE_WORDS[twice[0]])
+            )
         self._on_roles(roles)
 
 
 class SkippedDialog(Dialog):
     def __init__(self, parent: QWidget, sentences: Sequence[str]) -> None:
         self.words = QPlainTextEdit(readOnly=True, plainText="\n".join(sentences))
-        self.words.setAccessibleName("Skipped files")
-        explanation = f"The import skipped {counted(len(sentences), 'file')}. The rest are in the project."
-        super().__init__(parent, "Import", explanation, self.words, asks=False)
+        self.words.setAccessibleName(tr("Skipped files"))
+        explanation = tr(
+            "The import skipped {files}. The rest are in the project.", files=counted(len(sentences), "file")
+        )
+        super().__init__(parent, tr("Import"), explanation, self.words, asks=False)
 
 
 class PathDialog(Dialog):
@@ -122,11 +129,11 @@ class PathDialog(Dialog):
         self, parent: QWidget, title: str, explanation: str, choice: str, on_answer: Callable[[Path, bool], None]
     ) -> None:
         self._on_answer, body = on_answer, QWidget()
-        self.path, self.choice = QLineEdit(placeholderText="Folder"), QCheckBox(choice)
-        self.path.setAccessibleName("Folder")
+        self.path, self.choice = QLineEdit(placeholderText=tr("Folder")), QCheckBox(choice)
+        self.path.setAccessibleName(tr("Folder"))
         line, column = QHBoxLayout(), QVBoxLayout(body)
         line.addWidget(self.path, 1)
-        line.addWidget(button("Choose…", self._browse))
+        line.addWidget(button(tr("Choose…"), self._browse))
         column.setContentsMargins(0, 0, 0, 0)
         column.addLayout(line)
         column.addWidget(self.choice)
@@ -140,7 +147,7 @@ class PathDialog(Dialog):
 
     def apply(self) -> None:
         if not (path := Path(self.path.text().strip()).expanduser()).is_absolute():
-            raise CaptureAssistantError("Choose a folder, or type its whole path.")
+            raise CaptureAssistantError(tr("Choose a folder, or type its whole path."))
         self._on_answer(path, self.choice.isChecked())
 
     def _browse(self) -> None:
@@ -153,37 +160,39 @@ class EraseDialog(Dialog):
     def __init__(self, parent: QWidget, on_name: Callable[[str, bool], None]) -> None:
         self._on_name, body = on_name, QWidget()
         self.kind, self.name, self.again = QComboBox(), QLineEdit(), QLineEdit()
-        self.kind.addItems(["A subject, with all their specimens", "One specimen"])
+        self.kind.addItems([tr("A subject, with all their specimens"), tr("One specimen")])
         form = QFormLayout(body)
-        for text, part in (("Erase", self.kind), ("ID", self.name), ("The ID again", self.again)):
+        for text, part in ((tr("Erase"), self.kind), (tr("ID"), self.name), (tr("The ID again"), self.again)):
             form.addRow(text, part)
-        explanation = (
-            "This removes their captures, cases, labels and identifiers for good, and says which models were trained "
-            "on them. It cannot be undone. The case that is open on the Capture page ends."
+        explanation = tr(
+            "This removes their captures, cases, labels and identifiers for good, and says which models were "
+            "trained on them. It cannot be undone. The case that is open on the Capture page ends."
         )
-        super().__init__(parent, "Erase", explanation, body)
+        super().__init__(parent, tr("Erase"), explanation, body)
 
     def apply(self) -> None:
         if not self.name.text().strip() or self.name.text().strip() != self.again.text().strip():
-            raise CaptureAssistantError("Type the same ID twice.")
+            raise CaptureAssistantError(tr("Type the same ID twice."))
         self._on_name(self.name.text().strip(), self.kind.currentIndex() == 1)
 
 
 class SummaryDialog(Dialog):
     def __init__(self, parent: QWidget, reports: Sequence[Report], on_save: Callable[[Report], None]) -> None:
         self._reports, body = reports, QWidget()
-        self.period, self.table = QComboBox(), _table("Site summary", reports[0].columns)
-        self.period.setAccessibleName("Period")
-        self.period.addItems([f"By {each.columns[0]}" for each in reports])
+        self.period, self.table = QComboBox(), _table(tr("Site summary"), reports[0].columns)
+        self.period.setAccessibleName(tr("Period"))
+        self.period.addItems([tr("By {columns}", columns=each.columns[0]) for each in reports])
         self.period.currentIndexChanged.connect(self._show)
         line, column = QHBoxLayout(), QVBoxLayout(body)
         line.addWidget(self.period)
         line.addStretch()
-        line.addWidget(button("Save as CSV…", lambda: on_save(reports[self.period.currentIndex()])))
+        line.addWidget(button(tr("Save as CSV…"), lambda: on_save(reports[self.period.currentIndex()])))
         column.addLayout(line)
         column.addWidget(self.table)
-        explanation = "Checked cases have a person’s label. People mostly check the hard ones, so “Right” leans low."
-        super().__init__(parent, "Site summary", explanation, body, asks=False)
+        explanation = tr(
+            "Checked cases have a person’s label. People mostly check the hard ones, so “Right” leans low."
+        )
+        super().__init__(parent, tr("Site summary"), explanation, body, asks=False)
         self.resize(int(parent.width() * 0.75), int(parent.height() * 0.7))
         self._show(0)
 

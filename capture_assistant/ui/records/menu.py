@@ -14,6 +14,7 @@ from capture_assistant.lab.chores import Chores
 from capture_assistant.lab.clerk import Clerk, require_sound, saved
 from capture_assistant.lab.lab import Lab
 from capture_assistant.lab.mapping import ColumnMapping
+from capture_assistant.language import tr
 from capture_assistant.machine import machine_settings
 from capture_assistant.project import backups, bundles, parcels
 from capture_assistant.project.columns import Roles
@@ -64,35 +65,35 @@ class RecordsMenu:
         """What brings records in, or takes them away."""
         return [
             {
-                "&Import a folder…": lambda: self._import(self._folder("Import a folder of captures")),
-                "Import a &table or ZIP file…": lambda: self._import(self._file("Import", f"{_TABLES} *.zip")),
-                "Add later &labels…": self._add_labels,
-                "&Merge stations’ parcels…": self._merge,
+                tr("&Import a folder…"): lambda: self._import(self._folder(tr("Import a folder of captures"))),
+                tr("Import a &table or ZIP file…"): lambda: self._import(self._file(tr("Import"), f"{_TABLES} *.zip")),
+                tr("Add later &labels…"): self._add_labels,
+                tr("&Merge stations’ parcels…"): self._merge,
             },
             {
-                "Sa&ve a site bundle…": partial(self._save, "Site bundle", bundles.SUFFIX, Clerk.save_bundle),
-                "&Apply a site bundle…": self._apply_bundle,
-                "&Outbox for finished cases…": self._choose_outbox,
-                "&Restore a backup…": self._restore,
-                "Erase a subject…": lambda: EraseDialog(self._window, self._erase).open(),
+                tr("Sa&ve a site bundle…"): partial(self._save, tr("Site bundle"), bundles.SUFFIX, Clerk.save_bundle),
+                tr("&Apply a site bundle…"): self._apply_bundle,
+                tr("&Outbox for finished cases…"): self._choose_outbox,
+                tr("&Restore a backup…"): self._restore,
+                tr("Erase a subject…"): lambda: EraseDialog(self._window, self._erase).open(),
             },
         ]
 
     def _for_everyone(self) -> list[Entries]:
         return [
             {
-                "&Send what is new…": self._send,
-                "&Export…": self._export,
-                "&Cases as CSV…": partial(self._save_table, "Cases", Clerk.cases),
-                "This case as &PDF…": self._case_pdf,
-                "The mo&del as PDF…": partial(self._save, "Model", ".pdf", Clerk.model_pdf),
-                "&Judge a folder into CSV…": self._judge,
-                "Site s&ummary…": self._summarise,
+                tr("&Send what is new…"): self._send,
+                tr("&Export…"): self._export,
+                tr("&Cases as CSV…"): partial(self._save_table, tr("Cases"), Clerk.cases),
+                tr("This case as &PDF…"): self._case_pdf,
+                tr("The mo&del as PDF…"): partial(self._save, tr("Model"), ".pdf", Clerk.model_pdf),
+                tr("&Judge a folder into CSV…"): self._judge,
+                tr("Site s&ummary…"): self._summarise,
             },
             {
-                "&Back up…": self._back_up,
-                "Chec&k the files": self._check,
-                "Lo&g as CSV…": partial(self._save_table, "Log", Clerk.log),
+                tr("&Back up…"): self._back_up,
+                tr("Chec&k the files"): self._check,
+                tr("Lo&g as CSV…"): partial(self._save_table, tr("Log"), Clerk.log),
             },
         ]
 
@@ -123,52 +124,58 @@ class RecordsMenu:
         if self._host.lab.work(title, job):
             JobDialog(self._window, title, self._host.lab, on_end).open()
         else:
-            tell(self._window, title, "Another job is running. Wait for it, or cancel it on the Train page.")
+            tell(self._window, title, tr("Another job is running. Wait for it, or cancel it on the Train page."))
 
     def _add_labels(self) -> None:
         def add(table: Path, source: str) -> None:
-            self._work("Adding labels", lambda clerk: clerk.add_labels(table, source))
+            self._work(tr("Adding labels"), lambda clerk: clerk.add_labels(table, source))
 
-        if table := self._file("A table with the columns specimen and label", _TABLES):
-            question = "Where do these labels come from? It is recorded with each."
-            NameDialog(self._window, "Source of the labels", question, _SOURCES, partial(add, table)).open()
+        if table := self._file(tr("A table with the columns specimen and label"), _TABLES):
+            question = tr("Where do these labels come from? It is recorded with each.")
+            NameDialog(self._window, tr("Source of the labels"), question, _SOURCES, partial(add, table)).open()
 
     def _export(self) -> None:
         def export(folder: Path, anonymous: bool) -> None:
-            self._work("Exporting", lambda clerk: clerk.export(folder, anonymous=anonymous))
+            self._work(tr("Exporting"), lambda clerk: clerk.export(folder, anonymous=anonymous))
 
-        explanation = "Captures, labels and rig go into a new or empty folder, in the form that import reads."
-        PathDialog(self._window, "Export", explanation, "Leave out identifiers, notes and location tags", export).open()
+        explanation = tr("Captures, labels and rig go into a new or empty folder, in the form that import reads.")
+        PathDialog(
+            self._window, tr("Export"), explanation, tr("Leave out identifiers, notes and location tags"), export
+        ).open()
 
     def _send(self) -> None:
         def send(folder: Path, everything: bool) -> None:
-            self._work("Packing", lambda clerk: clerk.send(folder, everything=everything))
+            self._work(tr("Packing"), lambda clerk: clerk.send(folder, everything=everything))
 
-        explanation = "One file for the researcher, with all that is new since the last. It holds identifiers."
-        PathDialog(self._window, "Send what is new", explanation, "Also what was sent before", send).open()
+        explanation = tr("One file for the researcher, with all that is new since the last. It holds identifiers.")
+        PathDialog(self._window, tr("Send what is new"), explanation, tr("Also what was sent before"), send).open()
 
     def _merge(self) -> None:
-        if names := QFileDialog.getOpenFileNames(self._window, "Merge", filter=f"Parcels (*{parcels.SUFFIX})")[0]:
-            self._work("Merging", lambda clerk: clerk.merge([*map(Path, names)]))
+        if names := QFileDialog.getOpenFileNames(
+            self._window, tr("Merge"), filter=tr("Parcels (*{suffix})", suffix=parcels.SUFFIX)
+        )[0]:
+            self._work(tr("Merging"), lambda clerk: clerk.merge([*map(Path, names)]))
 
     def _apply_bundle(self) -> None:
-        if path := self._file("Apply a site bundle", f"*{bundles.SUFFIX}"):
+        if path := self._file(tr("Apply a site bundle"), f"*{bundles.SUFFIX}"):
             restart = self._host.station.start_afresh
             self._work(
-                "Applying the bundle", lambda clerk: clerk.apply_bundle(bundles.Bundle.read(path)), lambda _: restart()
+                tr("Applying the bundle"),
+                lambda clerk: clerk.apply_bundle(bundles.Bundle.read(path)),
+                lambda _: restart(),
             )
 
     def _case_pdf(self) -> None:
         blind = self._host.station.state.reviews_blind
         if case := self._host.chosen_case():
-            self._save("Case", ".pdf", lambda clerk, path: clerk.case_pdf(case, path, blind=blind))
+            self._save(tr("Case"), ".pdf", lambda clerk, path: clerk.case_pdf(case, path, blind=blind))
         else:
-            tell(self._window, "Case", "Take a shot first, or select a case in the Library.")
+            tell(self._window, tr("Case"), tr("Take a shot first, or select a case in the Library."))
 
     def _judge(self) -> None:
         engine = self._host.station.engine
-        if folder := self._folder("The folder to judge"):
-            self._save_table("Verdicts", lambda clerk: clerk.judge(folder, engine))
+        if folder := self._folder(tr("The folder to judge")):
+            self._save_table(tr("Verdicts"), lambda clerk: clerk.judge(folder, engine))
 
     def _summarise(self) -> None:
         reports: list[Report] = []
@@ -180,16 +187,18 @@ class RecordsMenu:
         def show(job: JobDialog) -> None:
             if reports:
                 job.close()
-                SummaryDialog(self._window, reports, lambda each: self._save_table("Summary", lambda _: each)).open()
+                SummaryDialog(
+                    self._window, reports, lambda each: self._save_table(tr("Summary"), lambda _: each)
+                ).open()
 
-        self._work("Counting", count, show)
+        self._work(tr("Counting"), count, show)
 
     def _choose_outbox(self) -> None:
         place, _ = Preferences.load().outboxes.get(str(self._host.station.folder), (None, None))
-        explanation = "From now on, each finished case goes there as its shots and a JSON file, for another system."
+        explanation = tr("From now on, each finished case goes there as its shots and a JSON file, for another system.")
         choose = self._host.chores.deliver_to
         dialog = PathDialog(
-            self._window, "Outbox", explanation, "In use", lambda path, on: choose(path if on else None)
+            self._window, tr("Outbox"), explanation, tr("In use"), lambda path, on: choose(path if on else None)
         )
         dialog.starting_from(place, True).open()
 
@@ -197,41 +206,45 @@ class RecordsMenu:
         def back_up(folder: Path, daily: bool) -> None:
             chores = self._host.chores
             self._work(
-                "Backing up",
+                tr("Backing up"),
                 lambda clerk: clerk.back_up(folder),
                 lambda _: chores.back_up_daily(folder if daily else None),
             )
 
         place = Preferences.load().backups.get(str(self._host.station.folder))
-        explanation = "Best on another drive. After the first time, only what is new is copied."
-        dialog = PathDialog(self._window, "Back up", explanation, "And each day, while the app is open", back_up)
+        explanation = tr("Best on another drive. After the first time, only what is new is copied.")
+        dialog = PathDialog(
+            self._window, tr("Back up"), explanation, tr("And each day, while the app is open"), back_up
+        )
         dialog.starting_from(place, bool(place)).open()
 
     def _restore(self) -> None:
-        if (backup := self._folder("The backup")) and (folder := self._folder("An empty folder to restore it into")):
+        if (backup := self._folder(tr("The backup"))) and (
+            folder := self._folder(tr("An empty folder to restore it into"))
+        ):
             self._work(
-                "Restoring",
-                lambda clerk: backups.restore(backup, folder, None, clerk.on_progress).words("Restored to"),
-                lambda job: is_project(folder) and job.offer("Open it", partial(self._host.open_project, folder)),
+                tr("Restoring"),
+                lambda clerk: backups.restore(backup, folder, None, clerk.on_progress).words(tr("Restored to")),
+                lambda job: is_project(folder) and job.offer(tr("Open it"), partial(self._host.open_project, folder)),
             )
 
     def _check(self, *, mend: bool = False, source: Path | None = None) -> None:
         def mend_from() -> None:
-            if folder := self._folder("A backup, or any folder that has the files"):
+            if folder := self._folder(tr("A backup, or any folder that has the files")):
                 self._check(mend=True, source=folder)
 
         def offer_mending(job: JobDialog) -> None:
             if self._host.lab.state.failed:
-                job.offer("Mend", partial(self._check, mend=True))
-                job.offer("Mend from a folder…", mend_from)
+                job.offer(tr("Mend"), partial(self._check, mend=True))
+                job.offer(tr("Mend from a folder…"), mend_from)
 
         self._work(
-            "Checking the files", lambda clerk: require_sound(clerk.check(mend=mend, source=source)), offer_mending
+            tr("Checking the files"), lambda clerk: require_sound(clerk.check(mend=mend, source=source)), offer_mending
         )
 
     def _erase(self, name: str, is_specimen: bool) -> None:
         self._host.station.forget_case()
-        self._work("Erasing", lambda clerk: clerk.erase(name, is_specimen=is_specimen))
+        self._work(tr("Erasing"), lambda clerk: clerk.erase(name, is_specimen=is_specimen))
 
     def _save_table(self, what: str, table: Callable[[Clerk], Report]) -> None:
         self._save(what, ".csv", lambda clerk, path: saved(table(clerk).as_csv(), path))
@@ -245,5 +258,7 @@ class RecordsMenu:
         return Path(name) if (name := QFileDialog.getExistingDirectory(self._window, title)) else None
 
     def _file(self, title: str, patterns: str) -> Path | None:
-        name = QFileDialog.getOpenFileName(self._window, title, filter=f"Files ({patterns});;All files (*)")[0]
+        name = QFileDialog.getOpenFileName(
+            self._window, title, filter=tr("Files ({patterns});;All files (*)", patterns=patterns)
+        )[0]
         return Path(name) if name else None

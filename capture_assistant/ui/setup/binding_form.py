@@ -11,6 +11,7 @@ from capture_assistant.devices.camera import Control
 from capture_assistant.devices.listing import name_in
 from capture_assistant.devices.ports import port_names
 from capture_assistant.devices.sources import MICROPHONE
+from capture_assistant.language import tr
 from capture_assistant.media.contents import MEDIA
 from capture_assistant.rig import Media
 from capture_assistant.setup import Binding, ControlName, SerialLine
@@ -18,6 +19,16 @@ from capture_assistant.ui.widgets import label
 
 _BAUDS = (1200, 2400, 4800, 9600, 19_200, 38_400, 57_600, 115_200, 250_000)
 _ANY_VALUE = (-1e6, 1e6, 1)
+
+
+_CONTROLS = {
+    "zoom": tr("Zoom"),
+    "exposure": tr("Exposure"),
+    "gain": tr("Gain"),
+    "focus": tr("Focus"),
+    "white balance": tr("White balance"),
+    "brightness": tr("Brightness"),
+}
 
 
 class BindingForm(QWidget):
@@ -30,17 +41,17 @@ class BindingForm(QWidget):
         self._form.setContentsMargins(0, 0, 0, 0)
         self.controls: dict[ControlName, tuple[QCheckBox, QDoubleSpinBox]] = {}
         for name in get_args(ControlName):
-            self.controls[name] = used, value = QCheckBox(name.capitalize()), self._number(name, decimals=0)
+            self.controls[name] = used, value = QCheckBox(_CONTROLS[name]), self._number(name, decimals=0)
             used.toggled.connect(value.setEnabled)
             used.toggled.connect(self._changed)
             self._form.addRow(used, value)
-        self.no_controls = label("This camera offers no zoom, exposure or focus of its own.", "note")
-        self.magnification = self._number("Digital zoom", minimum=1, maximum=20, singleStep=0.25, suffix=" ×")
-        self.seconds = self._number("Wait at least", maximum=60, decimals=1, singleStep=0.5, suffix=" s")
+        self.no_controls = label(tr("This camera offers no zoom, exposure or focus of its own."), "note")
+        self.magnification = self._number(tr("Digital zoom"), minimum=1, maximum=20, singleStep=0.25, suffix=" ×")
+        self.seconds = self._number(tr("Wait at least"), maximum=60, decimals=1, singleStep=0.5, suffix=" s")
         self.camera, self.port, self.baud = QComboBox(), QComboBox(editable=True), QComboBox()
-        self.line = QLineEdit(placeholderText=r"such as LAMP 1, or with \r or \x02")
+        self.line = QLineEdit(placeholderText=tr("such as LAMP 1, or with \\r or \\x02"))
         self.baud.addItems([str(each) for each in _BAUDS])
-        for part, name in ((self.port, "Serial port"), (self.baud, "Baud rate")):
+        for part, name in ((self.port, tr("Serial port")), (self.baud, tr("Baud rate"))):
             part.setAccessibleName(name)
         for box in (self.camera, self.port, self.baud):
             box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
@@ -52,13 +63,13 @@ class BindingForm(QWidget):
         port.addWidget(self.port, 3)
         port.addWidget(self.baud, 2)
         self._form.addRow(self.no_controls)
-        self._form.addRow("Digital zoom", self.magnification)
+        self._form.addRow(tr("Digital zoom"), self.magnification)
         self._device = label()
         self._device.setBuddy(self.camera)
         self._form.addRow(self._device, self.camera)
-        self._form.addRow("Serial port", port)
-        self._form.addRow("Line to send", self.line)
-        self._form.addRow("Wait at least", self.seconds)
+        self._form.addRow(tr("Serial port"), port)
+        self._form.addRow(tr("Line to send"), self.line)
+        self._form.addRow(tr("Wait at least"), self.seconds)
 
     def binding(self) -> Binding:
         port, text = self.port.currentText().strip(), self.line.text()
@@ -74,13 +85,13 @@ class BindingForm(QWidget):
         self, binding: Binding, controls: Sequence[Control], cameras: Mapping[str, str], media: Media
     ) -> None:
         self._filling = True
-        self._device.setText(MEDIA[media].device.capitalize())
+        self._device.setText(MEDIA[media].device_title)
         self._form.setRowVisible(self.magnification, media == "picture")
         self._show_controls(binding, {control.name: control for control in controls})
         self.magnification.setValue(binding.magnification)
         self.seconds.setValue(binding.seconds)
         self.camera.clear()
-        self.camera.addItem("the station’s own", None)
+        self.camera.addItem(tr("the station’s own"), None)
         absent = {binding.camera: name_in(binding.camera.removeprefix(MICROPHONE))} if binding.camera else {}
         for source, name in {**absent, **cameras}.items():
             self.camera.addItem(name, source)
@@ -101,7 +112,11 @@ class BindingForm(QWidget):
             shown = bound if bound is not None else control.value if control else 0
             value.setRange(min(least, shown), max(most, shown))
             value.setSingleStep(step)
-            value.setSuffix(f"{control.unit}   ({least:g} to {most:g})" if control and control.limits else "")
+            value.setSuffix(
+                tr("{unit}   ({least:g} to {most:g})", unit=control.unit, least=least, most=most)
+                if control and control.limits
+                else ""
+            )
             value.setValue(shown)
             used.setChecked(bound is not None)
             value.setEnabled(bound is not None)

@@ -9,6 +9,7 @@ from PySide6.QtGui import QColor, QMouseEvent, QPen
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QMenu, QPushButton, QSizePolicy, QVBoxLayout, QWidget
 
 from capture_assistant.devices.camera import Adjustable, Mode
+from capture_assistant.language import tr
 from capture_assistant.media.contents import MEDIA
 from capture_assistant.setup import Region
 from capture_assistant.station import opening, wording
@@ -19,8 +20,8 @@ from capture_assistant.ui.painting import Canvas
 from capture_assistant.ui.widgets import button, label, without_mnemonics
 
 _HINTS = {
-    "picture": "Drag on the picture to keep only a region. The model sees the bright square.",
-    "sound": "Make the sound as the operator will. The level should rise well above the room’s, and never clip.",
+    "picture": tr("Drag on the picture to keep only a region. The model sees the bright square."),
+    "sound": tr("Make the sound as the operator will. The level should rise well above the room’s, and never clip."),
 }
 _LEAST_SHARE = 0.05  # of the frame's side; a smaller drag is a slip
 
@@ -69,10 +70,10 @@ class CameraPanel(QWidget):
         self._modes: tuple[Mode, ...] = ()
         self.camera, self.mode, self.preview = QPushButton(), QComboBox(), RegionPreview(on_region)
         self.camera.setMenu(cameras)
-        self.camera.setAccessibleName("Camera")
-        self.mode.setAccessibleName("Size and rate")
+        self.camera.setAccessibleName(tr("Camera"))
+        self.mode.setAccessibleName(tr("Size and rate"))
         self.mode.activated.connect(lambda index: opening.switch_mode(station, self._modes[index]))
-        self.whole = button("Keep all", lambda: on_region(Region()))
+        self.whole = button(tr("Keep all"), lambda: on_region(Region()))
         self._hint = label(name="note")
         self._hint.setWordWrap(True)
         top, foot = QHBoxLayout(), QHBoxLayout()
@@ -90,12 +91,14 @@ class CameraPanel(QWidget):
     def show_live(self, region: Region, trying: str) -> None:
         camera, signal = self._station.camera_in_use, self._station.signal()
         self.preview.region, media = region, self._station.state.setup.media
-        self.preview.show_live(signal, Cue(True, trying, "Trying"), wording.badge(camera, signal.frame), media)
+        self.preview.show_live(signal, Cue(True, trying, tr("Trying")), wording.badge(camera, signal.frame), media)
         self._hint.setText(_HINTS[media])
         self.whole.setVisible(media == "picture")
         self.whole.setEnabled(region != Region())
         self.camera.setText(
-            without_mnemonics(self._station.camera.name if signal.frame else f"Choose a {MEDIA[media].device}")
+            without_mnemonics(
+                self._station.camera.name if signal.frame else tr("Choose a {device}", device=MEDIA[media].device_noun)
+            )
         )
         modes = camera.modes if isinstance(camera, Adjustable) else ()
         if modes != self._modes:

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QCheckBox, QFileDialog, QFormLayout, QHBoxLayout, 
 from capture_assistant.devices.camera import Adjustable, Control
 from capture_assistant.errors import MediaError
 from capture_assistant.lab.draft import AxisDraft, LevelDraft
+from capture_assistant.language import tr
 from capture_assistant.media.pictures import SUFFIXES, Picture, read_picture
 from capture_assistant.rig import Media
 from capture_assistant.setup import Binding
@@ -23,17 +24,17 @@ class AxisForm(QWidget):
         super().__init__()
         self._on_change = on_change
         self._axis: AxisDraft | None = None
-        self.name = QLineEdit(placeholderText="such as zoom, lighting or angle")
-        self.ordered = QCheckBox("Its levels have an order")
+        self.name = QLineEdit(placeholderText=tr("such as zoom, lighting or angle"))
+        self.ordered = QCheckBox(tr("Its levels have an order"))
         self.up, self.down = (
-            QLineEdit(placeholderText="such as: zoom in"),
-            QLineEdit(placeholderText="such as: zoom out"),
+            QLineEdit(placeholderText=tr("such as: zoom in")),
+            QLineEdit(placeholderText=tr("such as: zoom out")),
         )
         form = QFormLayout(self)
-        form.addRow("Name of the axis", self.name)
+        form.addRow(tr("Name of the axis"), self.name)
         form.addRow(self.ordered)
-        form.addRow("Towards the last", self.up)
-        form.addRow("Towards the first", self.down)
+        form.addRow(tr("Towards the last"), self.up)
+        form.addRow(tr("Towards the first"), self.down)
         for signal in (self.name.textEdited, self.up.textEdited, self.down.textEdited, self.ordered.clicked):
             signal.connect(self._store)
         for words in (self.up, self.down):
@@ -61,21 +62,21 @@ class LevelForm(QWidget):
         self._station, self._on_change = station, on_change
         self._shown: tuple[AxisDraft, LevelDraft] | None = None
         self._on_offer: tuple[tuple[Control, ...], dict[str, str], Media] = (), {}, "picture"
-        self.name, self.words = QLineEdit(), QLineEdit(placeholderText="such as: switch to the side lamp")
-        self.home, self.bound = QCheckBox("Cases start here"), QCheckBox("The app sets this level")
+        self.name, self.words = QLineEdit(), QLineEdit(placeholderText=tr("such as: switch to the side lamp"))
+        self.home, self.bound = QCheckBox(tr("Cases start here")), QCheckBox(tr("The app sets this level"))
         self.binding = BindingForm(self._store)
-        self.take, self.choose = button("Take now", self._take_photo), button("Choose…", self._ask_for_photo)
-        self.clear = button("Remove", lambda: self._set_photo(None))
+        self.take, self.choose = button(tr("Take now"), self._take_photo), button(tr("Choose…"), self._ask_for_photo)
+        self.clear = button(tr("Remove"), lambda: self._set_photo(None))
         self._photo, ticks = QHBoxLayout(), QHBoxLayout()
         for each in (self.take, self.choose, self.clear):
             self._photo.addWidget(each)
         ticks.addWidget(self.home)
         ticks.addWidget(self.bound)
         self._form = QFormLayout(self)
-        self._form.addRow("Name of the level", self.name)
+        self._form.addRow(tr("Name of the level"), self.name)
         self._form.addRow(ticks)
-        self._form.addRow("Words to say", self.words)
-        self._form.addRow("Reference photo", self._photo)
+        self._form.addRow(tr("Words to say"), self.words)
+        self._form.addRow(tr("Reference photo"), self._photo)
         self._form.addRow(self.binding)
         for signal in (self.name.textEdited, self.words.textEdited, self.home.clicked, self.bound.clicked):
             signal.connect(self._store)
@@ -127,9 +128,9 @@ class LevelForm(QWidget):
             self._set_photo(frame.picture)
 
     def _ask_for_photo(self) -> None:
-        pictures = f"Pictures ({' '.join(f'*{suffix}' for suffix in sorted(SUFFIXES))})"
-        if name := QFileDialog.getOpenFileName(self, "Reference photo", filter=pictures)[0]:
+        pictures = tr("Pictures ({words})", words=" ".join(f"*{suffix}" for suffix in sorted(SUFFIXES)))
+        if name := QFileDialog.getOpenFileName(self, tr("Reference photo"), filter=pictures)[0]:
             try:
                 self._set_photo(read_picture(Path(name)))
             except MediaError as error:
-                tell(self, "Reference photo", str(error))
+                tell(self, tr("Reference photo"), str(error))

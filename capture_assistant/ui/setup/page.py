@@ -19,6 +19,7 @@ from capture_assistant.errors import CaptureAssistantError
 from capture_assistant.lab.draft import Draft
 from capture_assistant.lab.presets import Preset
 from capture_assistant.lab.revision import Revision
+from capture_assistant.language import tr
 from capture_assistant.setup import Region
 from capture_assistant.station.station import Station
 from capture_assistant.ui.menus import Menus, preset_menu
@@ -37,21 +38,26 @@ class SetupPage(QWidget):
         self._station = station
         self._saved = station.state.rig, station.state.setup
         self.draft, self.unsaved = Draft.of(*self._saved), False
-        self.tour = button("Try my camera…", menus.ask_for_things, "strong")
-        self.new, self.recent, self.preset = (QPushButton(text) for text in ("New project", "Recent", "Use a preset"))
+        self.tour = button(tr("Try my camera…"), menus.ask_for_things, "strong")
+        self.new, self.recent, self.preset = (
+            QPushButton(text) for text in (tr("New project"), tr("Recent"), tr("Use a preset"))
+        )
         self.new.setMenu(menus.new_projects)
         self.recent.setMenu(menus.recent)
         self.preset.setMenu(preset_menu(self, self._use_preset))
-        self.labels = QPlainTextEdit(placeholderText="One on each line", tabChangesFocus=True)
-        self.labels.setAccessibleName("Labels")
-        self.shots = QSpinBox(minimum=1, maximum=100, prefix="Collect ", suffix=" shots a specimen")
-        self.shots.setAccessibleName("Shots to collect of each specimen")
+        self.labels = QPlainTextEdit(placeholderText=tr("One on each line"), tabChangesFocus=True)
+        self.labels.setAccessibleName(tr("Labels"))
+        self.shots = QSpinBox(minimum=1, maximum=100, prefix=tr("Collect "), suffix=tr(" shots a specimen"))
+        self.shots.setAccessibleName(tr("Shots to collect of each specimen"))
         self.by_itself, self.advice_only = (
-            QCheckBox("Retake by itself where it can"),
-            QCheckBox("New models show no label"),
+            QCheckBox(tr("Retake by itself where it can")),
+            QCheckBox(tr("New models show no label")),
         )
-        self.message, self.notice = label(name="message"), Banner("Dismiss", station.dismiss_notice, fault=True)
-        self.save, self.discard = button("Save", self._check_and_save, "strong"), button("Discard changes", self._load)
+        self.message, self.notice = label(name="message"), Banner(tr("Dismiss"), station.dismiss_notice, fault=True)
+        self.save, self.discard = (
+            button(tr("Save"), self._check_and_save, "strong"),
+            button(tr("Discard changes"), self._load),
+        )
         self.camera = CameraPanel(station, menus.cameras, self._set_region)
         self.rig = RigPanel(station, self.draft, self._changed, self._try_out)
         self._lay_out()
@@ -101,7 +107,7 @@ class SetupPage(QWidget):
         self._saved = self._station.state.rig, self._station.state.setup
         self._show(Draft.of(*self._saved), self._station.state.labels)
         if self.unsaved:
-            self.message.setText("The changes were discarded.")
+            self.message.setText(tr("The changes were discarded."))
         self.unsaved = False
 
     def _show(self, draft: Draft, labels: tuple[str, ...]) -> None:
@@ -132,7 +138,7 @@ class SetupPage(QWidget):
 
     def _changed(self) -> None:
         self.unsaved = True
-        self.message.setText("Not saved yet.")
+        self.message.setText(tr("Not saved yet."))
         self._try_out()
 
     def _try_out(self) -> None:
@@ -144,14 +150,14 @@ class SetupPage(QWidget):
         try:
             revision = Revision.of(self.draft, self._station.folder)
         except CaptureAssistantError as error:
-            self.message.setText(f"Not saved. {error}")
+            self.message.setText(tr("Not saved. {error}", error=error))
             return
         if consequences := revision.consequences(self._station.state.model.rig, self._saved[1]):
             ask(
                 self,
-                "Change the rig",
+                tr("Change the rig"),
                 "\n\n".join(consequences),
-                "Save",
+                tr("Save"),
                 lambda yes: self._save(revision) if yes else None,
             )
         else:
@@ -160,8 +166,8 @@ class SetupPage(QWidget):
     def _save(self, revision: Revision) -> None:
         self._station.edit(revision.save)
         self.unsaved = False
-        next_step = "" if self._station.state.model.id else " Next, choose Collect on the Capture page."
-        self.message.setText(f"Saved.{next_step}")
+        next_step = "" if self._station.state.model.id else tr(" Next, choose Collect on the Capture page.")
+        self.message.setText(tr("Saved.{next_step}", next_step=next_step))
 
     def _lay_out(self) -> None:
         self._project, projects = QFrame(), QHBoxLayout()
@@ -169,11 +175,11 @@ class SetupPage(QWidget):
         projects.addWidget(self.new)
         projects.addWidget(self.recent)
         column = QVBoxLayout(self._project)
-        column.addWidget(label("Start", "heading"))
+        column.addWidget(label(tr("Start"), "heading"))
         column.addWidget(self.tour)
         column.addLayout(projects)
         column.addWidget(self.preset)
-        column.addWidget(label("Labels", "heading"))
+        column.addWidget(label(tr("Labels"), "heading"))
         for part in (self.labels, self.shots, self.by_itself, self.advice_only):
             column.addWidget(part, part is self.labels)
         self.message.setWordWrap(True)

@@ -17,11 +17,12 @@ from PySide6.QtWidgets import (
 
 from capture_assistant.lab import wording
 from capture_assistant.lab.draft import AxisDraft, Draft, LevelDraft
+from capture_assistant.language import tr
 from capture_assistant.station.station import Station
 from capture_assistant.ui.setup.forms import AxisForm, LevelForm
 from capture_assistant.ui.widgets import button, label
 
-_EMPTY = "An axis is something that can change between shots, such as zoom. Add one, or start from a preset."
+_EMPTY = tr("An axis is something that can change between shots, such as zoom. Add one, or start from a preset.")
 
 
 class RigPanel(QFrame):
@@ -36,11 +37,14 @@ class RigPanel(QFrame):
         self.tree.setHeaderHidden(True)
         self.tree.setItemsExpandable(False)
         self.tree.setRootIsDecorated(False)
-        self.tree.setAccessibleName("Axes and levels")
+        self.tree.setAccessibleName(tr("Axes and levels"))
         self.tree.header().setSectionResizeMode(0, QHeaderView.ResizeMode.ResizeToContents)
         self.tree.currentItemChanged.connect(self._show_selected)
-        self.add_axis, self.add_level = button("Add an axis", self._add_axis), button("Add a level", self._add_level)
-        self.earlier, self.remove = button("Move up", self._move_up), button("Remove", self._remove)
+        self.add_axis, self.add_level = (
+            button(tr("Add an axis"), self._add_axis),
+            button(tr("Add a level"), self._add_level),
+        )
+        self.earlier, self.remove = button(tr("Move up"), self._move_up), button(tr("Remove"), self._remove)
         self.axis_form, self.level_form = AxisForm(self._edited), LevelForm(station, self._edited)
         self._hint = label(_EMPTY, "note")
         self._hint.setWordWrap(True)
@@ -81,7 +85,7 @@ class RigPanel(QFrame):
         self.level_form.setVisible(level is not None)
         self.axis_form.setVisible(axis is not None and level is None)
         self._hint.setVisible(axis is None)
-        self._hint.setText("Select an axis or a level to change it." if self._rows else _EMPTY)
+        self._hint.setText(tr("Select an axis or a level to change it.") if self._rows else _EMPTY)
         for each in (self.add_level, self.remove):
             each.setEnabled(axis is not None)
         self.earlier.setEnabled(bool(axis and level and level is not axis.levels[0]))
@@ -129,7 +133,7 @@ class RigPanel(QFrame):
         inner.addStretch()
         scroll.setWidget(forms)
         column = QVBoxLayout(self)
-        column.addWidget(label("Axes and levels", "heading"))
+        column.addWidget(label(tr("Axes and levels"), "heading"))
         column.addWidget(self.tree, 2)
         column.addLayout(actions)
         column.addWidget(scroll, 3)

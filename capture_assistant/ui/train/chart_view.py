@@ -16,12 +16,13 @@ from PySide6.QtWidgets import QFileDialog, QHBoxLayout, QScrollArea, QVBoxLayout
 from capture_assistant.errors import cause
 from capture_assistant.files import write_atomically
 from capture_assistant.jobs.charts import AnyChart, Grid, Lines
+from capture_assistant.language import tr
 from capture_assistant.project.tables import format_table
 from capture_assistant.ui.theme import Theme
 from capture_assistant.ui.train import plots
 from capture_assistant.ui.widgets import button, label, tell
 
-_FILTERS = {"PNG picture (*.png)": ".png", "SVG drawing (*.svg)": ".svg", "CSV table (*.csv)": ".csv"}
+_FILTERS = {tr("PNG picture (*.png)"): ".png", tr("SVG drawing (*.svg)"): ".svg", tr("CSV table (*.csv)"): ".csv"}
 _ROW_HEIGHT, _MOST_ROWS = 20, 400
 
 
@@ -42,7 +43,7 @@ class ChartView(QWidget):
         self._theme, self._stale = Theme(), True
         self.note = label(placeholder, "note")
         self.note.setWordWrap(True)
-        self.export_button = button("Export…", self._ask_where)
+        self.export_button = button(tr("Export…"), self._ask_where)
         self._scroll = QScrollArea()
         self._scroll.setWidgetResizable(True)
         self._scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -167,10 +168,10 @@ class ChartView(QWidget):
 
     def _ask_where(self) -> None:
         assert self.chart
-        name, chosen = QFileDialog.getSaveFileName(self, "Export plot", self.chart.key, ";;".join(_FILTERS))
+        name, chosen = QFileDialog.getSaveFileName(self, tr("Export plot"), self.chart.key, ";;".join(_FILTERS))
         if name:
             path = Path(name if Path(name).suffix.lower() in _FILTERS.values() else name + _FILTERS.get(chosen, ".png"))
             try:
                 self.export(path)
             except OSError as error:
-                tell(self, "Export plot", f"Cannot write {path}: {cause(error)}.")
+                tell(self, tr("Export plot"), tr("Cannot write {path}: {cause}.", path=path, cause=cause(error)))

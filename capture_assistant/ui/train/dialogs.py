@@ -13,6 +13,7 @@ from PySide6.QtWidgets import (
 
 from capture_assistant.lab.state import Gallery
 from capture_assistant.lab.survey import Source, Survey
+from capture_assistant.language import tr
 from capture_assistant.ui.dialog import Dialog
 from capture_assistant.ui.painting import image_of
 from capture_assistant.ui.widgets import button
@@ -26,11 +27,11 @@ class TestSetDialog(Dialog):
         self.list.setUniformItemSizes(True)
         self.list.addItems([f"{source.name}  ({', '.join(source.labels)})" for source in survey.sources])
         self._tick({source for source in survey.sources if source.set_aside})
-        explanation = (
+        explanation = tr(
             "Ticked subjects and specimens are left out of training from now on, and every run is scored on them."
         )
-        super().__init__(parent, "Test set", explanation, self.list)
-        self.random = button("Choose a fifth at random", lambda: self._tick(survey.random_test_set()))
+        super().__init__(parent, tr("Test set"), explanation, self.list)
+        self.random = button(tr("Choose a fifth at random"), lambda: self._tick(survey.random_test_set()))
         self.buttons.addButton(self.random, QDialogButtonBox.ButtonRole.ResetRole)
         self.resize(self.width(), int(parent.height() * 0.75))
 
@@ -55,7 +56,7 @@ class GalleryDialog(Dialog):
         for picture, caption in gallery.pictures:
             image = image_of(picture)
             self.list.addItem(QListWidgetItem(QIcon(QPixmap.fromImage(image).scaled(side, side)), caption))
-        super().__init__(parent, "Captures", f"{gallery.title}.", self.list, asks=False)
+        super().__init__(parent, tr("Captures"), f"{gallery.title}.", self.list, asks=False)
         self.resize(parent.size() * 0.8)
         if gallery.columns:
             self.list.setFixedWidth(int(self.list.gridSize().width() * (gallery.columns + 0.3)))

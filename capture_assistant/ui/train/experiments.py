@@ -10,13 +10,14 @@ from capture_assistant.jobs.options import Options
 from capture_assistant.jobs.requests import HORIZONS, MOST_ROUNDS, MOST_RUNS, USUAL_RUNS
 from capture_assistant.lab.lab import Lab
 from capture_assistant.lab.state import Gallery, LabState
+from capture_assistant.language import tr
 from capture_assistant.ui.widgets import button
 
 _ENVIRONMENTS = {
-    "benign": "Benign (the paper’s)",
-    "worst-case": "Worst case (the paper’s)",
-    "confounded": "Confounded",
-    None: "This run’s held-out captures",
+    "benign": tr("Benign (the paper’s)"),
+    "worst-case": tr("Worst case (the paper’s)"),
+    "confounded": tr("Confounded"),
+    None: tr("This run’s held-out captures"),
 }
 _REPLAY_ROUNDS = 2000
 
@@ -25,11 +26,13 @@ class SweepBar(QWidget):
     def __init__(self, lab: Lab, options: Callable[[], Options], on_gallery: Callable[[Gallery], None]) -> None:
         super().__init__()
         self._lab, self._on_gallery = lab, on_gallery
-        self.fill_rare = QCheckBox("Fill up rare labels")
+        self.fill_rare = QCheckBox(tr("Fill up rare labels"))
         self.start = button(
-            "Sweep", lambda: lab.sweep(options().model_copy(update={"fill_rare": self.fill_rare.isChecked()})), "strong"
+            tr("Sweep"),
+            lambda: lab.sweep(options().model_copy(update={"fill_rare": self.fill_rare.isChecked()})),
+            "strong",
         )
-        self.examples = button("Examples…", self._show_examples)
+        self.examples = button(tr("Examples…"), self._show_examples)
         _lay_out(self, self.start, self.fill_rare, self.examples)
 
     def show_state(self, state: LabState) -> None:
@@ -48,12 +51,12 @@ class BanditBar(QWidget):
         self.environment.setAccessibleName("Environment")
         for name, text in _ENVIRONMENTS.items():
             self.environment.addItem(text, name)
-        self.horizon = QSpinBox(minimum=2, maximum=MOST_ROUNDS, singleStep=1000, suffix=" rounds")
-        self.runs = QSpinBox(minimum=1, maximum=MOST_RUNS, singleStep=100, value=USUAL_RUNS, suffix=" runs")
-        self.horizon.setAccessibleName("Rounds")
-        self.runs.setAccessibleName("Runs")
+        self.horizon = QSpinBox(minimum=2, maximum=MOST_ROUNDS, singleStep=1000, suffix=tr(" rounds"))
+        self.runs = QSpinBox(minimum=1, maximum=MOST_RUNS, singleStep=100, value=USUAL_RUNS, suffix=tr(" runs"))
+        self.horizon.setAccessibleName(tr("Rounds"))
+        self.runs.setAccessibleName(tr("Runs"))
         self.start = button(
-            "Play",
+            tr("Play"),
             lambda: lab.play_bandits(self.environment.currentData(), self.horizon.value(), self.runs.value()),
             "strong",
         )
@@ -64,7 +67,7 @@ class BanditBar(QWidget):
     def show_state(self, state: LabState) -> None:
         has_arms = bool(self.environment.currentData() or state.shown_run)
         self.start.setEnabled(state.can_train and has_arms and not state.activity)
-        self.start.setToolTip("" if has_arms else "Train a model first.")
+        self.start.setToolTip("" if has_arms else tr("Train a model first."))
 
     def _show_usual_horizon(self) -> None:
         self.horizon.setValue(HORIZONS.get(self.environment.currentData(), _REPLAY_ROUNDS))

@@ -21,14 +21,16 @@ from capture_assistant.jobs.options import Options
 from capture_assistant.lab.install import can_install
 from capture_assistant.lab.lab import Lab
 from capture_assistant.lab.state import LabState
+from capture_assistant.language import tr
 from capture_assistant.ui.train.dialogs import TestSetDialog
 from capture_assistant.ui.train.option_dialogs import AdvancedDialog, LabelLimitsDialog, SimulationDialog
 from capture_assistant.ui.widgets import button, label, row
 
-_MISSING = "Training needs libraries that are not installed yet. They are a download of several gigabytes."
-_STATION_ONLY = (
-    "This edition does not train. To get a model, give your captures to a computer with the full edition: "
-    "Records > Send what is new. Bring its model back with Records > Apply a site bundle, or File > Load model."
+_MISSING = tr("Training needs libraries that are not installed yet. They are a download of several gigabytes.")
+_STATION_ONLY = tr(
+    "This edition does not train. To get a model, give your captures to a computer with the full "
+    "edition: Records > Send what is new. Bring its model back with Records > Apply a site bundle, "
+    "or File > Load model."
 )
 
 
@@ -39,18 +41,18 @@ class NewRun(QFrame):
         self._lab, self._options, self._has_options = lab, Options(), False
         self._setups_advice_only = False
         self.summary, self.advice, self.message = label(), label(name="note"), label(name="message")
-        self.import_button = button("Import a folder…", self._ask_for_folder)
-        self.test_set = button("Test set…", self._ask_for_test_set)
-        self.simulation = button("Simulated settings…", self._ask_for_looks)
+        self.import_button = button(tr("Import a folder…"), self._ask_for_folder)
+        self.test_set = button(tr("Test set…"), self._ask_for_test_set)
+        self.simulation = button(tr("Simulated settings…"), self._ask_for_looks)
         self.budget = QDoubleSpinBox(maximum=MOST_RETAKES, singleStep=0.1)
         self.max_error = QDoubleSpinBox(maximum=100, decimals=1, suffix="%")
-        self.advice_only = QCheckBox("Show the operator advice, and no label")
-        self.limits = button("Label limits…", self._ask_for_limits)
-        self.advanced = button("Advanced…", self._ask_for_more)
-        self.train = button("Train", lambda: lab.train(self.options()), "primary")
-        self.install = button("Install the trainer", lab.install, "primary")
+        self.advice_only = QCheckBox(tr("Show the operator advice, and no label"))
+        self.limits = button(tr("Label limits…"), self._ask_for_limits)
+        self.advanced = button(tr("Advanced…"), self._ask_for_more)
+        self.train = button(tr("Train"), lambda: lab.train(self.options()), "primary")
+        self.install = button(tr("Install the trainer"), lab.install, "primary")
         self.bar = QProgressBar(textVisible=False)
-        self.stop, self.cancel = button("Stop and keep", lab.stop_and_keep), button("Cancel", lab.cancel)
+        self.stop, self.cancel = button(tr("Stop and keep"), lab.stop_and_keep), button(tr("Cancel"), lab.cancel)
         self._show_options(self._options)
         self._lay_out()
 
@@ -70,7 +72,7 @@ class NewRun(QFrame):
             self._setups_advice_only = advice_only
             self.advice_only.setChecked(advice_only)
         survey, activity = state.survey, state.activity
-        self.summary.setText(survey.summary if survey else "Reading the project…")
+        self.summary.setText(survey.summary if survey else tr("Reading the project…"))
         self.advice.setText("\n\n".join(survey.advice) if survey else "")
         self.import_button.setEnabled(not activity)
         self.simulation.setVisible(bool(survey and survey.without_setting))
@@ -85,7 +87,7 @@ class NewRun(QFrame):
             self.bar.setMaximum(activity.progress.total if activity.progress.total > 1 else 0)
             self.bar.setValue(activity.progress.done)
         standing = "" if state.can_train else _MISSING if can_install() else _STATION_ONLY
-        failure = "Failed: " if state.failed and state.message else ""
+        failure = tr("Failed: ") if state.failed and state.message else ""
         self.message.setText(activity.words() if activity else f"{failure}{state.message}" or standing)
 
     def _show_options(self, options: Options) -> None:
@@ -101,15 +103,15 @@ class NewRun(QFrame):
         advice = QScrollArea(widgetResizable=True)
         advice.setWidget(self.advice)
         form = QFormLayout()
-        form.addRow("Retakes per case", self.budget)
-        form.addRow("Errors among accepted", self.max_error)
+        form.addRow(tr("Retakes per case"), self.budget)
+        form.addRow(tr("Errors among accepted"), self.max_error)
         column = QVBoxLayout(self)
-        column.addWidget(label("Data", "heading"))
+        column.addWidget(label(tr("Data"), "heading"))
         column.addWidget(self.summary)
         column.addLayout(row(self.import_button, self.test_set))
         column.addWidget(self.simulation)
         column.addWidget(advice, 1)
-        column.addWidget(label("New run", "heading"))
+        column.addWidget(label(tr("New run"), "heading"))
         column.addLayout(form)
         column.addWidget(self.advice_only)
         column.addLayout(row(self.limits, self.advanced))
@@ -140,5 +142,5 @@ class NewRun(QFrame):
             dialog.open()
 
     def _ask_for_folder(self) -> None:
-        if folder := QFileDialog.getExistingDirectory(self, "Import a folder of captures"):
+        if folder := QFileDialog.getExistingDirectory(self, tr("Import a folder of captures")):
             self._lab.offer_import(Path(folder))

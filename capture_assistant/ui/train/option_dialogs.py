@@ -22,41 +22,42 @@ from PySide6.QtWidgets import (
 
 from capture_assistant import simulation
 from capture_assistant.jobs.options import DEFAULT_BACKBONES, EPOCHS, Options
+from capture_assistant.language import tr
 from capture_assistant.rig import Media, Rig
 from capture_assistant.ui.dialog import Dialog
 from capture_assistant.ui.widgets import button, label, row
 
 _RECIPES = {
-    "quick": "quick: heads on a frozen backbone",
-    "finetune": "finetune: its last blocks too (slow)",
-    "scratch": "scratch: the paper's ResNets (slow)",
+    "quick": tr("quick: heads on a frozen backbone"),
+    "finetune": tr("finetune: its last blocks too (slow)"),
+    "scratch": tr("scratch: the paper's ResNets (slow)"),
 }
-_COLOURS = {"auto": "auto: a small project tries both", "on": "on", "off": "off"}
-_POLICIES = {"auto": "auto: fuses up to three retakes", "paper": "paper: one retake replaces the shot"}
-_AUGMENTS = {"auto": "auto: kept if validation agrees", "on": "on", "off": "off"}
+_COLOURS = {"auto": tr("auto: a small project tries both"), "on": "on", "off": "off"}
+_POLICIES = {"auto": tr("auto: fuses up to three retakes"), "paper": tr("paper: one retake replaces the shot")}
+_AUGMENTS = {"auto": tr("auto: kept if validation agrees"), "on": "on", "off": "off"}
 _LOOKS = {
-    "": "not simulated",
-    "unchanged": "as the captures are",
-    "far": "farther away",
+    "": tr("not simulated"),
+    "unchanged": tr("as the captures are"),
+    "far": tr("farther away"),
     "close": "closer",
     "dim": "dimmer",
     "bright": "brighter",
-    "low-contrast": "less contrast",
-    "high-contrast": "more contrast",
+    "low-contrast": tr("less contrast"),
+    "high-contrast": tr("more contrast"),
     "slow": "slower",
     "fast": "faster",
     "low-pitch": "deeper",
     "high-pitch": "higher",
-    "noisy": "with some noise",
-    "very-noisy": "with much noise",
+    "noisy": tr("with some noise"),
+    "very-noisy": tr("with much noise"),
 }
-_OWN_RIG = (
-    "Say how each level of your rig differs from the captures that have no setting. "
-    "An axis that you skip stays at its home level."
+_OWN_RIG = tr(
+    "Say how each level of your rig differs from the captures that have no setting. An axis that you "
+    "skip stays at its home level."
 )
-_NO_RIG = (
-    "The project has no rig of its own, so this one stands in. "
-    "Describe yours on the Setup page, and you can map its levels here."
+_NO_RIG = tr(
+    "The project has no rig of its own, so this one stands in. Describe yours on the Setup page, and "
+    "you can map its levels here."
 )
 
 
@@ -84,38 +85,38 @@ class AdvancedDialog(Dialog):
     def __init__(self, parent: QWidget, options: Options, media: Media) -> None:
         self.recipe, self.colour = _choice(_RECIPES, options.recipe), _choice(_COLOURS, options.colour)
         self.policy = _choice(_POLICIES, options.policy)
-        self.augment, self.fill_rare = _choice(_AUGMENTS, options.augment), QCheckBox("Fill up rare labels")
+        self.augment, self.fill_rare = _choice(_AUGMENTS, options.augment), QCheckBox(tr("Fill up rare labels"))
         self.fill_rare.setChecked(options.fill_rare)
-        self.proximity = QDoubleSpinBox(maximum=1000, singleStep=0.5, value=options.proximity, prefix="proximity ")
-        self.diversity = QDoubleSpinBox(maximum=1000, singleStep=0.5, value=options.diversity, prefix="diversity ")
+        self.proximity = QDoubleSpinBox(maximum=1000, singleStep=0.5, value=options.proximity, prefix=tr("proximity "))
+        self.diversity = QDoubleSpinBox(maximum=1000, singleStep=0.5, value=options.diversity, prefix=tr("diversity "))
         self.backbone, self.browse = (
             QLineEdit(options.backbone_for(media), placeholderText=DEFAULT_BACKBONES[media]),
-            button("Folder…", self._ask_for_folder),
+            button(tr("Folder…"), self._ask_for_folder),
         )
-        self.backbone.setAccessibleName("Backbone")
+        self.backbone.setAccessibleName(tr("Backbone"))
         self.epochs = QSpinBox(maximum=10_000, value=options.epochs or 0)
         self.seed = QSpinBox(maximum=2**31 - 1, value=min(options.seed, 2**31 - 1))
-        self.moved_share = OptionalShare(options.moved_share, "by validation")
-        self.margin = QDoubleSpinBox(maximum=20, singleStep=0.1, value=options.margin, suffix=" nats")
-        self.delta = OptionalShare(options.delta, "at the widest gap")
+        self.moved_share = OptionalShare(options.moved_share, tr("by validation"))
+        self.margin = QDoubleSpinBox(maximum=20, singleStep=0.1, value=options.margin, suffix=tr(" nats"))
+        self.delta = OptionalShare(options.delta, tr("at the widest gap"))
         body = QWidget()
         form = QFormLayout(body)
         source = QHBoxLayout()
         source.addWidget(self.backbone, 1)
         source.addWidget(self.browse)
-        form.addRow("Recipe", self.recipe)
-        form.addRow("Epochs", self.epochs)
-        form.addRow("Backbone: a name, a folder, or tiny", source)
-        form.addRow("Colour", self.colour)
+        form.addRow(tr("Recipe"), self.recipe)
+        form.addRow(tr("Epochs"), self.epochs)
+        form.addRow(tr("Backbone: a name, a folder, or tiny"), source)
+        form.addRow(tr("Colour"), self.colour)
         form.setRowVisible(self.colour, media == "picture")
-        form.addRow("Policy", self.policy)
-        form.addRow("Counterfactuals", row(self.augment, self.fill_rare))
-        form.addRow("Their weights", row(self.proximity, self.diversity))
-        form.addRow("Seed", self.seed)
-        form.addRow("b: captures handed to better ones", self.moved_share)
-        form.addRow("Δ: how much better those must be", self.margin)
-        form.addRow("δ: doubt allowed in a good capture", self.delta)
-        super().__init__(parent, "Advanced", "The defaults need no tuning. b, Δ and δ are the paper's.", body)
+        form.addRow(tr("Policy"), self.policy)
+        form.addRow(tr("Counterfactuals"), row(self.augment, self.fill_rare))
+        form.addRow(tr("Their weights"), row(self.proximity, self.diversity))
+        form.addRow(tr("Seed"), self.seed)
+        form.addRow(tr("b: captures handed to better ones"), self.moved_share)
+        form.addRow(tr("Δ: how much better those must be"), self.margin)
+        form.addRow(tr("δ: doubt allowed in a good capture"), self.delta)
+        super().__init__(parent, tr("Advanced"), tr("The defaults need no tuning. b, Δ and δ are the paper's."), body)
         self.recipe.currentIndexChanged.connect(self._show_what_applies)
         self._show_what_applies()
 
@@ -139,20 +140,22 @@ class AdvancedDialog(Dialog):
     def _show_what_applies(self) -> None:
         recipe = self.recipe.currentData()
         self.epochs.setEnabled(recipe in EPOCHS)
-        self.epochs.setSpecialValueText(f"the usual {EPOCHS[recipe]}" if recipe in EPOCHS else "none needed")
+        self.epochs.setSpecialValueText(
+            tr("the usual {epochs}", epochs=EPOCHS[recipe]) if recipe in EPOCHS else tr("none needed")
+        )
         for part in (self.backbone, self.browse):
             part.setEnabled(recipe != "scratch")
         for each in (self.augment, self.fill_rare, self.proximity, self.diversity):
             each.setEnabled(recipe == "quick")
 
     def _ask_for_folder(self) -> None:
-        if folder := QFileDialog.getExistingDirectory(self, "A folder with config.json and model.safetensors"):
+        if folder := QFileDialog.getExistingDirectory(self, tr("A folder with config.json and model.safetensors")):
             self.backbone.setText(folder)
 
 
 class SimulationDialog(Dialog):
     def __init__(self, parent: QWidget, options: Options, rig: Rig, media: Media) -> None:
-        self.simulate = QCheckBox("Simulate settings on the captures that have none")
+        self.simulate = QCheckBox(tr("Simulate settings on the captures that have none"))
         self.simulate.setChecked(options.simulate)
         usual = simulation.SIMULATIONS[media]
         self._is_own, offered = (
@@ -176,7 +179,7 @@ class SimulationDialog(Dialog):
         column = QVBoxLayout(body)
         column.addWidget(self.simulate)
         column.addWidget(levels)
-        super().__init__(parent, "Simulated settings", _OWN_RIG if self._is_own else _NO_RIG, body)
+        super().__init__(parent, tr("Simulated settings"), _OWN_RIG if self._is_own else _NO_RIG, body)
         self.resize(self.width(), int(parent.height() * 0.8))
 
     def changes(self) -> dict[str, Any]:
@@ -189,8 +192,8 @@ class SimulationDialog(Dialog):
 
 class LabelLimitsDialog(Dialog):
     def __init__(self, parent: QWidget, options: Options, labels: Sequence[str]) -> None:
-        self.limits = {name: OptionalShare(options.label_limits.get(name), "no limit") for name in labels}
-        self.reviewed = {name: QCheckBox("Always review") for name in labels}
+        self.limits = {name: OptionalShare(options.label_limits.get(name), tr("no limit")) for name in labels}
+        self.reviewed = {name: QCheckBox(tr("Always review")) for name in labels}
         rows, body = QWidget(), QScrollArea(widgetResizable=True)
         grid = QGridLayout(rows)
         for index, name in enumerate(labels):
@@ -199,10 +202,10 @@ class LabelLimitsDialog(Dialog):
                 part.setAccessibleName(name)
                 grid.addWidget(part, index, column)
         body.setWidget(rows)
-        explanation = (
+        explanation = tr(
             "For a label that must not be missed, limit the share of its cases that may be accepted as another."
         )
-        super().__init__(parent, "Limits for each label", explanation, body)
+        super().__init__(parent, tr("Limits for each label"), explanation, body)
 
     def changes(self) -> dict[str, Any]:
         return {

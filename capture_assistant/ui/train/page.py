@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QHBoxLayout, QTabWidget, QVBoxLayout, QWidget
 
 from capture_assistant.lab.lab import Lab
 from capture_assistant.lab.state import Gallery, LabState
+from capture_assistant.language import tr
 from capture_assistant.station.station import Station
 from capture_assistant.ui.theme import Theme
 from capture_assistant.ui.train.chart_view import ChartView
@@ -22,26 +23,26 @@ from capture_assistant.ui.widgets import Banner
 _PAINT_MS = 150
 _SIDE_WIDTH, _TABLE_HEIGHT, _THUMBNAIL = 370, 92, 160
 _TABS = {
-    "Data": ("coverage",),
-    "Loss": ("loss",),
-    "Stages": ("accuracy", "objective"),
-    "Retakes": ("retakes",),
-    "Regret": ("regret",),
-    "Settings": ("expected",),
-    "Advice": ("advised",),
-    "Calibration": ("calibration",),
-    "Labels": ("rates",),
-    "Confusion": ("confusion",),
-    "Compare": ("comparison",),
-    "Augment": ("proximity", "diversity"),
-    "Bandits": ("bandits",),
+    tr("Data"): ("coverage",),
+    tr("Loss"): ("loss",),
+    tr("Stages"): ("accuracy", "objective"),
+    tr("Retakes"): ("retakes",),
+    tr("Regret"): ("regret",),
+    tr("Settings"): ("expected",),
+    tr("Advice"): ("advised",),
+    tr("Calibration"): ("calibration",),
+    tr("Labels"): ("rates",),
+    tr("Confusion"): ("confusion",),
+    tr("Compare"): ("comparison",),
+    tr("Augment"): ("proximity", "diversity"),
+    tr("Bandits"): ("bandits",),
 }
 _PLACEHOLDERS = {
-    "coverage": "Import some labelled captures.",
-    "comparison": "Tick two runs below, and compare them.",
-    "proximity": "A sweep shows whether counterfactuals help on this project. It keeps no model.",
+    "coverage": tr("Import some labelled captures."),
+    "comparison": tr("Tick two runs below, and compare them."),
+    "proximity": tr("A sweep shows whether counterfactuals help on this project. It keeps no model."),
     "diversity": "",
-    "bandits": "A bandit learns which setting to advise from how its choices turn out. Regret is what that costs.",
+    "bandits": tr("A bandit learns which setting to advise from how its choices turn out. Regret is what that costs."),
 }
 
 
@@ -55,24 +56,24 @@ class TrainPage(QWidget):
         self.state: LabState = lab.state
         self._theme = Theme()
         self.new_run, self.runs, self.tabs = NewRun(lab), RunList(lab, station), QTabWidget()
-        self.notice = Banner("Dismiss", station.dismiss_notice, fault=True)
+        self.notice = Banner(tr("Dismiss"), station.dismiss_notice, fault=True)
         self.views: dict[str, ChartView] = {}
         self.sweep = SweepBar(lab, self.new_run.options, self._open_gallery)
         self.bandits = BanditBar(lab)
         for name, keys in _TABS.items():
             tab, row = QWidget(), QHBoxLayout()
             column = QVBoxLayout(tab)
-            if bar := {"Augment": self.sweep, "Bandits": self.bandits}.get(name):
+            if bar := {tr("Augment"): self.sweep, tr("Bandits"): self.bandits}.get(name):
                 column.addWidget(bar)
             column.addLayout(row, 1)
             for key in keys:
                 on_cell = lab.open_cell if key == "confusion" else None
                 self.views[key] = ChartView(
-                    _PLACEHOLDERS.get(key, "A run draws this as it trains."), on_cell, len(keys) > 1
+                    _PLACEHOLDERS.get(key, tr("A run draws this as it trains.")), on_cell, len(keys) > 1
                 )
                 row.addWidget(self.views[key], 1)
             self.tabs.addTab(tab, name)
-        for key in _TABS["Stages"]:  # they first show while the trainer has the processor
+        for key in _TABS[tr("Stages")]:  # they first show while the trainer has the processor
             self.views[key].make_canvas()
 
         self._right = QVBoxLayout()
@@ -127,9 +128,9 @@ class TrainPage(QWidget):
     def _turn_to_what_is_new(self, before: LabState, state: LabState) -> bool:
         shown = self.tabs.currentIndex()
         if state.activity and "accuracy" in state.charts and "accuracy" not in before.charts:
-            self.tabs.setCurrentIndex(list(_TABS).index("Stages"))
+            self.tabs.setCurrentIndex(list(_TABS).index(tr("Stages")))
         if state.charts.get("comparison") not in (None, before.charts.get("comparison")):
-            self.tabs.setCurrentIndex(list(_TABS).index("Compare"))
+            self.tabs.setCurrentIndex(list(_TABS).index(tr("Compare")))
         if state.gallery and state.gallery is not before.gallery:
             self._open_gallery(state.gallery)
         return self.tabs.currentIndex() != shown

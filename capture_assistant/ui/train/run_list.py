@@ -20,6 +20,7 @@ from capture_assistant.jobs.runs import Run
 from capture_assistant.lab.lab import Lab
 from capture_assistant.lab.state import LabState
 from capture_assistant.lab.wording import RUN_COLUMNS, run_cells, run_details
+from capture_assistant.language import tr
 from capture_assistant.station.state import ModelStatus
 from capture_assistant.station.station import Station
 from capture_assistant.ui.widgets import button, label
@@ -36,19 +37,19 @@ class RunList(QFrame):
         self._state, self._model = lab.state, ModelStatus()
         self.table = QTreeWidget()
         self.table.setRootIsDecorated(False)
-        self.table.setAccessibleName("Runs")
+        self.table.setAccessibleName(tr("Runs"))
         self.table.setHeaderLabels(RUN_COLUMNS)
         self.table.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         self.table.itemSelectionChanged.connect(self._show_selected)
         self.table.itemChanged.connect(self._enable_buttons)
         self.details = label(name="note")
         self.details.setWordWrap(True)
-        self.activate = button("Activate", self._activate)
-        self.roll_back = button("Roll back", station.roll_back)
-        self.export = button("Export model…", self._ask_where)
-        self.compare = button("Compare the two ticked", self._compare)
-        self.seeds = QSpinBox(minimum=1, maximum=10, prefix="seeds: ")
-        self.seeds.setAccessibleName("Seeds to compare over")
+        self.activate = button(tr("Activate"), self._activate)
+        self.roll_back = button(tr("Roll back"), station.roll_back)
+        self.export = button(tr("Export model…"), self._ask_where)
+        self.compare = button(tr("Compare the two ticked"), self._compare)
+        self.seeds = QSpinBox(minimum=1, maximum=10, prefix=tr("seeds: "))
+        self.seeds.setAccessibleName(tr("Seeds to compare over"))
 
         actions = QHBoxLayout()
         for part in (self.activate, self.roll_back, self.export):
@@ -123,5 +124,5 @@ class RunList(QFrame):
     def _ask_where(self) -> None:
         if shown := self._shown():
             suggested = f"{self._lab.folder.name}-{shown.model_id[:6]}.model"
-            if name := QFileDialog.getSaveFileName(self, "Export model", suggested, "Models (*.model)")[0]:
+            if name := QFileDialog.getSaveFileName(self, tr("Export model"), suggested, tr("Models (*.model)"))[0]:
                 self._lab.export_model(shown.model_id, Path(name))
