@@ -1,0 +1,118 @@
+"""Remake the manual's pictures of the window.
+
+xvfb-run -a -s "-screen 0 1366x768x24" python -m tests.ui.screenshots
+"""
+
+import os
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication, QTreeWidget
+
+from capture_assistant import doctor
+from capture_assistant.config import MANUAL
+from capture_assistant.devices import sources
+from capture_assistant.devices.bench import FIRST_FREE_SERIES
+from capture_assistant.devices.bench_folder import render_folder
+from capture_assistant.jobs.options import Options
+from capture_assistant.project.importing import import_folder
+from capture_assistant.station import opening
+from capture_assistant.ui.garbage import collected_on_this_thread
+from capture_assistant.ui.help.self_test import SelfTestDialog
+from capture_assistant.ui.theme import Theme
+from capture_assistant.ui.window import Window
+
+
+def until(condition):
+    QTest.qWait(300)
+    while not condition():
+        QTest.qWait(100)
+
+
+def save(widget, name):
+    QTest.qWait(2500)
+    widget.grab().save(str(MANUAL / "images" / f"{name}.png"))
+
+
+def shoot(window):
+    station, shots = window.station, len(window.station.state.shots)
+    until(lambda: station.signal().frame and not station.busy)
+    station.capture()
+    until(lambda: len(station.state.shots) > shots)
+
+
+def capture_pages(window):
+    window.station.scan("LOT-0417")
+    shoot(window)
+    save(window, "retake")
+    while not window.station.state.decided:
+        shoot(window)
+    window.choose_theme("dark")
+    save(window, "accept")
+    window.choose_theme("light")
+    window.open_project(opening.demo_folder("sound"))
+    shoot(window)
+    while window.station.state.decided:
+        window.station.next_specimen()
+        until(lambda: not window.station.busy)
+        shoot(window)
+    save(window, "sound")
+
+
+def study_pages(window, folder):
+    render_folder(folder / "tablets", specimens=80, captures=18, series=FIRST_FREE_SERIES)
+    import_folder(folder / "study", folder / "tablets")
+    window.open_project(folder / "study")
+    window.turn_to("Train")
+    window.lab.train(Options(backbone="tiny"))
+    until(lambda: window.lab.state.runs and not window.lab.state.activity)
+    window.station.use_model(window.lab.state.runs[0].model_id)
+    until(lambda: window.station.state.model.id)
+    window.train_page.tabs.setCurrentIndex(3)
+    save(window, "train")
+    window.turn_to("Capture")
+    window.station.scan("LOT-0418")
+    for lamp in ("room", "top", "side"):
+        window.station.choose_level("lighting", lamp)
+        shoot(window)
+    window.turn_to("Library")
+    grid = window.library_page.grid
+    until(lambda: grid.model().rowCount())
+    grid.setCurrentIndex(grid.model().index(0, 0))
+    save(window, "library")
+    window.turn_to("Setup")
+    tree = window.setup_page.findChild(QTreeWidget)
+    tree.setCurrentItem(tree.topLevelItem(1).child(2))
+    save(window, "setup")
+
+
+def self_test(window):
+    """With the bench for a camera, and without what is particular to this computer."""
+    sources.plugged_in = {"picture": {"bench": "Virtual bench"}, "sound": {}}.get
+    findings = (replace(each, detail="") for each in doctor.examine(window.station.folder) if each.check != "program")
+    dialog = SelfTestDialog(window, findings, Theme())
+    dialog.resize(900, 470)
+    dialog.show()
+    until(dialog.save.isEnabled)
+    save(dialog, "self-test")
+
+
+def main(folder):
+    os.environ["CAPTURE_ASSISTANT_HOME"] = str(folder)
+    application = QApplication([])
+    application.setStyle("Fusion")
+    window = Window(opening.open_station(opening.demo_folder()))
+    window.resize(1366, 768)
+    window.show()
+    with collected_on_this_thread():
+        capture_pages(window)
+        study_pages(window, folder)
+        self_test(window)
+        window.release()
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(scratch))
