@@ -5,12 +5,17 @@ import os
 import re
 import subprocess
 import sys
+import time
 
 import pytest
 
 from capture_assistant.config import DEMO_MODEL
 from tests.helpers import query, read_rows, snapshot, wait_until
 from tests.packaging.commands import built, call
+
+import runtime
+import windows
+from target import Target, write
 
 pytestmark = [pytest.mark.release, pytest.mark.skipif(sys.platform != "linux", reason="uses wine")]
 
@@ -69,13 +74,14 @@ def test_from_silent_install_to_removal(edition, env, bench_folder, advisor, tmp
         wine(folder / "bin/capture-trainer.exe", "train", "study", "--out", "new.model")
         assert json.loads(wine(app, "advise", "new.model", f"Z:{picture}", "--json"))["label"]
 
-    window = ["wine", folder / "runtime/pythonw.exe", "-I", "-m", "capture_assistant.desktop"]
-    with subprocess.Popen(window, env=env) as running:
+    # Through pipes: under wine 8, Python cannot start with a file of Linux's as its output.
+    start = ["wine", "start", "/wait", "/unix", shortcut]
+    with subprocess.Popen(start, env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.STDOUT):
         try:
             wait_until(lambda: (data / "preferences.json").exists(), 120)
+            time.sleep(10)  # for any fault to show
             assert query(data / "Demo", "SELECT * FROM activations")
-            assert subprocess.run(["wine", setup, "/S"], env=env).returncode == 2  # not while it runs
-            assert running.poll() is None
+            assert subprocess.run(["wine", setup, "/S"], env=env).returncode == 2  # since it is still running
         finally:
             call("wineserver", "--kill", env=env)
     assert " ERROR " not in (data / "logs/app.log").read_text()
@@ -87,3 +93,25 @@ def test_from_silent_install_to_removal(edition, env, bench_folder, advisor, tmp
     call("wineserver", "--wait", env=env)
     assert (folder.exists(), shortcut.exists(), snapshot(data)) == (False, False, before)
     assert wine("reg", "query", ENVIRONMENT, "/v", "Path") == path_before
+
+
+def test_a_cuda_edition_installs_from_the_folder_beside_it_and_both_programs_are_signed(env, tmp_path):
+    """With one file in place of the gigabytes."""
+    target = Target("windows", "station", True, tmp_path / "work")
+    runtime.make_tools(target)
+    write(target.runtime / "edition.txt", target.name)
+    write(target.documents / "copyright", "MIT")
+    key = ("-newkey", "rsa:2048", "-nodes", "-keyout", "key.pem", "-out", "cert.pem", "-subj", "/CN=test")
+    call("openssl", "req", "-x509", *key, cwd=tmp_path)
+    signing = f'osslsigncode sign -certs {tmp_path}/cert.pem -key {tmp_path}/key.pem -in "$1" -out "$1.signed"'
+    write(tmp_path / "sign", f'#!/bin/sh\n{signing} && mv "$1.signed" "$1"\n', 0o755)
+    setup = windows.pack(target, tmp_path, str(tmp_path / "sign"))
+
+    call("wine", setup, "/S", r"/D=C:\Clinic", env=env)
+    folder = tmp_path / "wine/drive_c/Clinic"
+    assert (folder / "documents/copyright").read_text() == "MIT"
+    for program in (setup, folder / "uninstall.exe"):
+        call("osslsigncode", "verify", "-CAfile", tmp_path / "cert.pem", "-in", program)
+    next(tmp_path.glob("*-files")).rename(tmp_path / "elsewhere")
+    assert subprocess.run(["wine", setup, "/S"], env=env).returncode == 2
+    assert (folder / "documents/copyright").exists()
