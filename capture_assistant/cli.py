@@ -108,6 +108,7 @@ def examine(
             save(contents.encode(shot), shots / f"camera-{number}.png")
     if bundle:
         support.save_bundle(findings, bundle)
+        print(f"Wrote {bundle}.", file=sys.stderr)
     raise typer.Exit(0 if is_sound else 1)
 
 

@@ -19,6 +19,7 @@ from capture_assistant import __version__
 from capture_assistant.advice.advisor import Advisor
 from capture_assistant.config import APP_NAME, DEMO_MODEL, Preferences, cores, data_folder, edition
 from capture_assistant.devices import sources
+from capture_assistant.devices.bench_folder import RIGS
 from capture_assistant.devices.camera import Frame, Scene
 from capture_assistant.errors import CaptureAssistantError, DeviceError, ModelError, cause
 from capture_assistant.language import tr
@@ -29,7 +30,7 @@ from capture_assistant.model.engine import has_nvidia_driver
 from capture_assistant.model.file import read_model
 from capture_assistant.project import backups
 from capture_assistant.project.project import Project, is_project
-from capture_assistant.rig import Media, Rig, Setting, counted
+from capture_assistant.rig import Media, counted
 from capture_assistant.station import opening
 from capture_assistant.station.models import active_model_if_any
 
@@ -88,7 +89,9 @@ def examine(project: Path | None = None, in_use: Mapping[str, Frame] | None = No
     if folder and media:
         yield _backup(folder)
     for kind in MEDIA:
-        yield from _devices(kind, in_use or {}, is_needed=kind == (media or "picture"))
+        is_needed = kind == (media or "picture")
+        named = settings.camera if is_needed and folder == settings.project else None
+        yield from _devices(kind, in_use or {}, named, folder, is_needed=is_needed)
 
 
 def _settings() -> tuple[Finding, MachineSettings]:
@@ -211,16 +214,20 @@ def _backup(folder: Path) -> Finding:
     return Finding("backup", "ok", tr("The newest is {hours:.0f} hours old.", hours=hours))
 
 
-def _devices(media: Media, in_use: Mapping[str, Frame], *, is_needed: bool) -> Iterator[Finding]:
+def _devices(
+    media: Media, in_use: Mapping[str, Frame], named: str | None, folder: Path | None, *, is_needed: bool
+) -> Iterator[Finding]:
     """The other kind of device is tried too, but no fault of its own fails the test."""
     check, listed = MEDIA[media].device, sources.plugged_in(media)
+    if named and named not in listed:  # it may be a stream's address, with a password
+        listed = listed | {named: tr("the one in the computer’s settings")}
     if not listed:
         remedy = tr("Plug one in. The demo, a stream and a watched folder need none.") * is_needed
         yield Finding(check, "warning" if is_needed else "ok", tr("None is plugged in."), remedy)
     for source, name in listed.items():
         try:
-            frame = in_use.get(source) or _in_time(partial(_test_shot, source, media), name)
-            if frame.fault:
+            frame = in_use.get(source) or _in_time(partial(_test_shot, source, media, folder), name)
+            if frame.fault and not source.startswith(f"{sources.WATCH}:"):  # a folder only waits for a picture
                 raise DeviceError(frame.fault)
         except DeviceError as error:
             yield Finding(
@@ -250,12 +257,14 @@ def _seen(check: str, name: str, frame: Frame) -> Finding:
     )
 
 
-def _test_shot(source: str, media: Media) -> Frame:
-    with closing(sources.camera_for(source, Path(), Rig(), media=media)) as device:
+def _test_shot(source: str, media: Media, folder: Path | None) -> Frame:
+    with closing(sources.camera_for(source, folder or Path(), RIGS[media], media=media)) as device:
         device.open()
-        frame, began = device.read(Scene(Setting())), time.monotonic()
+        scene = Scene(RIGS[media].home)
+        frame, began = device.read(scene), time.monotonic()
         while time.monotonic() - began < _WARM_UP_SECONDS:
-            frame = device.read(Scene(Setting()))
+            time.sleep(device.interval)
+            frame = device.read(scene)
         return frame
 
 

@@ -9,7 +9,7 @@ import tomllib
 from functools import cache
 from pathlib import Path
 
-from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator
+from pydantic import BaseModel, ConfigDict, ValidationInfo, field_validator
 
 from capture_assistant.config import APP_NAME
 from capture_assistant.errors import CaptureAssistantError, cause
@@ -20,7 +20,7 @@ _QUOTES = "write a Windows path in single quotes"
 class MachineSettings(BaseModel):
     """A key that is misspelled is an error, or a station would silently open with everything on show."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
 
     project: Path | None = None
     model: Path | None = None
@@ -58,11 +58,13 @@ def _read(path: Path) -> MachineSettings:
         data = path.read_bytes()
         is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # as PowerShell writes
         fields = tomllib.loads(data.decode("utf-16" if is_wide else "utf-8-sig"))
+        if strays := sorted(fields.keys() - MachineSettings.model_fields.keys()):
+            raise ValueError(f"there is no key '{strays[0]}'; the keys are {', '.join(MachineSettings.model_fields)}")
         return MachineSettings.model_validate(fields, context=path.parent)
     except FileNotFoundError:
         return MachineSettings()
     except tomllib.TOMLDecodeError as error:
-        hint = f"; {_QUOTES}" * (b"\\" in data)
+        hint = f"; {_QUOTES}" if b"\\" in data else "; text needs quotes, and true and false are in lower case"
         raise CaptureAssistantError(f"The settings in {path} cannot be read: {cause(error)}{hint}.") from error
-    except (OSError, UnicodeError, ValidationError) as error:
+    except (OSError, ValueError) as error:
         raise CaptureAssistantError(f"The settings in {path} cannot be read: {cause(error)}.") from error

@@ -73,3 +73,11 @@ def test_the_log_rotates_and_a_bundle_has_its_stacks_but_no_name_or_path(plug_in
     assert all(each in text for each in ("in fail\n    raised ValueError", "at a.py:3 in f", "took a shot", "numpy"))
     assert "Zebedee" not in text
     assert tmp_path.name not in text
+
+
+@pytest.mark.parametrize(("camera", "status"), [("7", "failed"), ("'webcam'", "failed"), ("'watch:.'", "ok")])
+def test_the_camera_in_the_computers_settings_is_tried(plug_in, tmp_path, monkeypatch, camera, status):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "settings.toml").write_text(f"project = 'clinic'\ncamera = {camera}")
+    findings = by_check(doctor.examine())
+    assert (findings["settings"].status, findings["camera"].status) == ("ok", status)

@@ -34,7 +34,11 @@ class StreamCamera:
         else:
             self._capture = cv2.VideoCapture(self._source)
         if not self._capture.isOpened():
-            hint = tr("it is a video file") if self._is_file else tr("the address is right and that its camera is on")
+            hint = (
+                tr("it is a video file, or for a camera write camera:NAME")
+                if self._is_file
+                else tr("the address is right and that its camera is on")
+            )
             raise DeviceError(tr("{name} cannot be opened; check that {hint}.", name=self.name, hint=hint))
         if self._is_file:
             rate = self._capture.get(cv2.CAP_PROP_FPS)

@@ -14,11 +14,11 @@ from typing import Any
 from capture_assistant.errors import ProjectError, cause
 from capture_assistant.files import PARTIAL, digest, write_atomically
 from capture_assistant.language import tr
-from capture_assistant.project import locks
+from capture_assistant.project import locks, sites
 from capture_assistant.project.importing import OnProgress
 from capture_assistant.project.project import CAPTURE_PATH, CATALOGUE, Project, require_empty
 from capture_assistant.project.records import CaptureFile
-from capture_assistant.rig import counted
+from capture_assistant.rig import counted, join_words
 
 KEPT = 30  # catalogues
 _CATALOGUES, _STAMP = "catalogues", "%Y-%m-%dT%H%M%SZ"
@@ -46,7 +46,7 @@ class Copied:
 
 def home_in(folder: Path, project: Project) -> Path:
     """Several projects may share one place."""
-    code = project.catalogue.site[:6].upper()
+    code = sites.code_of(project.catalogue.site)
     return next(folder.glob(f"*-backup-{code}"), folder / f"{project.name}-backup-{code}")
 
 
@@ -84,7 +84,10 @@ def back_up(project: Project, folder: Path, on_progress: OnProgress | None = Non
 def restore(backup: Path, folder: Path, time: str | None = None, on_progress: OnProgress | None = None) -> Copied:
     """Into a new folder, so that nothing is overwritten. A time may be cut short, as to a date."""
     inside = [each for each in backup.glob("*-backup-*") if times_of(each)]
-    backup = inside[0] if len(inside) == 1 else backup
+    if len(inside) > 1:
+        names = join_words(sorted(each.name for each in inside))
+        raise ProjectError(tr("{backup} holds several projects; choose among {names}.", backup=backup, names=names))
+    backup = inside[0] if inside else backup
     if not (times := times_of(backup)):
         raise ProjectError(
             tr("{backup} is not a backup; choose one folder that is named like 'study-backup-1A2B3C'.", backup=backup)
@@ -92,11 +95,11 @@ def restore(backup: Path, folder: Path, time: str | None = None, on_progress: On
     if not (chosen := [each for each in times if each.startswith(time or "")]):
         raise ProjectError(
             tr(
-                "{backup} has no backup of {time}; its backups run from {times} to {times2}.",
+                "{backup} has no backup of '{time}'; write a date from {first} to {last}, in that form.",
                 backup=backup,
                 time=time,
-                times=times[0],
-                times2=times[-1],
+                first=times[0][:10],
+                last=times[-1][:10],
             )
         )
     require_empty(folder, tr("the restored project"))

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from capture_assistant.advice.verdict import Verdict
 from capture_assistant.errors import ProjectError
 from capture_assistant.language import tr
+from capture_assistant.project import sites
 from capture_assistant.project.catalogue import Catalogue
 from capture_assistant.project.records import CaptureFile
 from capture_assistant.project.schema import shown_name
@@ -90,7 +91,9 @@ def case_called(catalogue: Catalogue, name: str) -> StoredCase:
     """By its ID, or the newest of a specimen."""
     found = _where(catalogue, "(cases.id = ? OR cases.specimen_id = ?)", name, catalogue.id_named("specimens", name))
     if not found:
-        raise ProjectError(tr("The project has no case of '{name}'.", name=name))
+        raise ProjectError(
+            tr("The project has no case of '{name}'.", name=name) + sites.namesakes(catalogue, "specimens", name)
+        )
     return found[-1]
 
 

@@ -9,14 +9,14 @@ from collections.abc import Collection
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from capture_assistant.errors import ProjectError, cause
 from capture_assistant.language import tr
-from capture_assistant.project import locks
+from capture_assistant.project import locks, sites
 from capture_assistant.project.catalogue import Catalogue, now
 from capture_assistant.project.project import SET_ASIDE, Project
 from capture_assistant.project.records import CaptureFile
-from capture_assistant.project.schema import shown_name
 
 # Parents first. A row goes if one of these columns names a record that has gone.
 _BELONGS_TO = {
@@ -36,18 +36,17 @@ class Erasure:
     files: set[CaptureFile]  # that no other capture has
 
 
-def subjects(catalogue: Catalogue) -> list[str]:
-    return [row[0] for row in catalogue.query(f"SELECT {shown_name('subjects')} FROM subjects ORDER BY 1")]
-
-
 def erase(project: Project, name: str, *, is_specimen: bool = False) -> Erasure:
     """A subject with all their specimens; or one specimen, for those that have no subject."""
-    catalogue, noun = project.catalogue, "specimen" if is_specimen else "subject"
+    catalogue = project.catalogue
+    table: Literal["specimens", "subjects"] = "specimens" if is_specimen else "subjects"
     with locks.changing_files(project.folder):
         with catalogue.transaction():
-            if (record_id := catalogue.id_named("specimens" if is_specimen else "subjects", name)) is None:
-                raise ProjectError(tr("The project has no {noun} called '{name}'.", noun=noun, name=name))
-            catalogue.log(f"{noun}s.erase", record_id)
+            if (record_id := catalogue.id_named(table, name)) is None:
+                noun = tr("specimen") if is_specimen else tr("subject")
+                missing = tr("The project has no {noun} called '{name}'.", noun=noun, name=name)
+                raise ProjectError(missing + sites.namesakes(catalogue, table, name))
+            catalogue.log(f"{table}.erase", record_id)
             erasure = remove_records(catalogue, [record_id], None)
             remove_files(project, erasure)  # before the commit: after a kill here, the subject is there to erase again
         catalogue.compact()

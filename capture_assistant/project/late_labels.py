@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from capture_assistant.errors import ProjectError
 from capture_assistant.language import tr
-from capture_assistant.project import cases
+from capture_assistant.project import cases, sites
 from capture_assistant.project.catalogue import Catalogue
+from capture_assistant.project.columns import ALIASES
 from capture_assistant.project.entries import normal_name
 from capture_assistant.project.records import Specimen
 from capture_assistant.project.tables import column_key, read_table
@@ -58,9 +59,13 @@ def import_labels(catalogue: Catalogue, path: Path, source: str | None) -> Label
     """From the columns specimen and label, and label_source where a row has its own. Twice adds nothing."""
     with catalogue.transaction():
         known = set(catalogue.labels()) | {
-            case.judgement.verdict.label for case in cases.all_cases(catalogue) if case.judgement
+            label
+            for case in cases.all_cases(catalogue)
+            if case.judgement
+            for label in case.judgement.verdict.probabilities
         }
         wanted, unknown = _read(path, source, _by_name(catalogue))
+        wanted = {each: (_as_spelled(label, known), origin) for each, (label, origin) in wanted.items()}
         fresh = {each: new for each, new in wanted.items() if (each.label, each.label_source) != new}
         for specimen, (label, origin) in fresh.items():
             catalogue.add_label(specimen.id, label, origin)
@@ -71,12 +76,20 @@ def import_labels(catalogue: Catalogue, path: Path, source: str | None) -> Label
     return Labelled(len(fresh), replaced, tuple(unknown), tuple(new_labels), scored)
 
 
+def _as_spelled(label: str, known: Collection[str]) -> str:
+    """A laboratory's "Melanoma" is the project's "melanoma", and no new class."""
+    alike = [each for each in known if each.casefold() == label.casefold()]
+    return alike[0] if len(alike) == 1 else label
+
+
 def _by_name(catalogue: Catalogue) -> dict[str, list[Specimen]]:
     """A laboratory knows nothing of sites' codes, so a name counts without its code too."""
     named = defaultdict(list)
     for specimen in catalogue.specimens():
-        for name in {specimen.name, specimen.name.rpartition(" @")[0]} if specimen.name else ():
-            named[name].append(specimen)
+        bare, code = sites.split(specimen.name)
+        for name in {specimen.name, bare, code and f"{bare}@{code}"}:
+            if name:
+                named[name].append(specimen)
     return dict(named)
 
 
@@ -84,12 +97,13 @@ def _read(
     path: Path, source: str | None, named: Mapping[str, list[Specimen]]
 ) -> tuple[dict[Specimen, tuple[str, str]], list[str]]:
     table = read_table(path, "specimen")
-    if "label" not in map(column_key, table.columns):
+    keys = set(map(column_key, table.columns))
+    if not (labels := next((each for each in ("label", *ALIASES["label"]) if each in keys), None)):
         raise ProjectError(tr("{path} has no column called 'label'.", path=path))
     wanted, unknown = dict[Specimen, tuple[str, str]](), []
     for row in table.rows:
         cells = {column_key(column): normal_name(cell) or "" for column, cell in row.cells.items()}
-        name, label, origin = cells["specimen"], cells["label"], cells.get("labelsource") or source
+        name, label, origin = cells["specimen"], cells[labels], cells.get("labelsource") or source
         place, found = tr("Row {number} of {path}", number=row.number, path=path), named.get(name, []) if name else []
         if not label:
             continue

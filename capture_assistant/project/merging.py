@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from capture_assistant.errors import ProjectError
 from capture_assistant.language import tr
+from capture_assistant.project import sites
 from capture_assistant.project.catalogue import Catalogue
 from capture_assistant.project.entries import Entry
 from capture_assistant.project.records import Capture, CaptureFile, Provenance, Specimen
@@ -28,6 +29,8 @@ class Merge:
             self._unmatched[capture.file.digest].append(capture)
 
     def run(self, stored: Sequence[tuple[Entry, CaptureFile]]) -> None:
+        entries = sites.as_known_here(self._catalogue, [entry for entry, _ in stored])
+        stored = list(zip(entries, (file for _, file in stored), strict=True))
         exact = [self._take(entry, file, _is_the_same) for entry, file in stored]
         for (entry, file), capture in zip(stored, exact, strict=True):
             if capture:

@@ -19,7 +19,7 @@ from pydantic import BaseModel
 from capture_assistant.errors import ProjectError, cause
 from capture_assistant.files import writing_atomically
 from capture_assistant.language import tr
-from capture_assistant.project import schema
+from capture_assistant.project import schema, sites
 from capture_assistant.project.catalogue import Catalogue
 from capture_assistant.project.importing import OnProgress
 from capture_assistant.project.project import Project
@@ -33,12 +33,15 @@ Rows = list[dict[str, str | int | float | None]]
 
 _OF_SPECIMENS = ("cases", "labels", "captures")
 _REFUSED = "SELECT id FROM cases WHERE consent = 0"
-_CHANGED = " UNION ".join(
-    [
-        "SELECT id FROM specimens WHERE id IN changed",
-        *(f"SELECT specimen_id FROM {table} WHERE id IN changed" for table in _OF_SPECIMENS),
-        "SELECT specimen_id FROM cases WHERE id IN (SELECT case_id FROM verdicts WHERE id IN changed)",
-    ]
+_CHANGED = (
+    " UNION ".join(
+        [
+            "SELECT id FROM specimens WHERE id IN changed",
+            *(f"SELECT specimen_id FROM {table} WHERE id IN changed" for table in _OF_SPECIMENS),
+            "SELECT specimen_id FROM cases WHERE id IN (SELECT case_id FROM verdicts WHERE id IN changed)",
+        ]
+    )
+    + f" EXCEPT {sites.BORROWED}"
 )
 
 
@@ -56,16 +59,18 @@ class Sent:
     path: Path | None  # None if nothing was new
     specimens: int = 0
     captures: int = 0
+    erases: bool = False
+    borrowed: int = 0  # specimens
 
     def words(self) -> str:
-        if self.path is None:
-            return tr("Nothing is new since the last parcel.")
-        return tr(
-            "Wrote {specimens} with {captures} to {path}.",
-            specimens=counted(self.specimens, "specimen"),
-            captures=counted(self.captures, "capture"),
-            path=self.path,
+        specimens, captures = counted(self.specimens, "specimen"), counted(self.captures, "capture")
+        wrote = tr(
+            "Wrote {specimens} with {captures} to {path}.", specimens=specimens, captures=captures, path=self.path
         )
+        erases = tr("It carries an erasure or a refusal of consent, so be sure to deliver it.")
+        borrowed = tr("Left out, as other sites’ own: {specimens}.", specimens=counted(self.borrowed, "specimen"))
+        first = wrote if self.path else tr("Nothing is new since the last parcel.")
+        return " ".join([first, *[erases] * self.erases, *[borrowed] * bool(self.borrowed)])
 
 
 def send(project: Project, folder: Path, on_progress: OnProgress | None = None, *, everything: bool = False) -> Sent:
@@ -75,15 +80,16 @@ def send(project: Project, folder: Path, on_progress: OnProgress | None = None, 
         since = 0 if everything else catalogue.query("SELECT coalesce(max(mark), 0) FROM parcels")[0][0]
         mark, records = catalogue.query("SELECT coalesce(max(rowid), 0) FROM log")[0][0], _records(catalogue, since)
         sql = f"SELECT 1 FROM log WHERE rowid > ? AND (action GLOB '*.erase' OR record_id IN ({_REFUSED}))"
-        if not records.tables["specimens"] and not catalogue.query(sql, since):
-            return Sent(None)
+        erases, borrowed = bool(catalogue.query(sql, since)), len(catalogue.query(sites.BORROWED))
+        if not records.tables["specimens"] and not erases:
+            return Sent(None, borrowed=borrowed)
     if not folder.is_dir():
         raise ProjectError(tr("The folder {folder} does not exist; is its drive plugged in?", folder=folder))
-    path = folder / f"{catalogue.site[:6].upper()}-{datetime.now().astimezone():%Y-%m-%d-%H%M%S}-{mark}{SUFFIX}"
+    path = folder / f"{sites.code_of(catalogue.site)}-{datetime.now().astimezone():%Y-%m-%d-%H%M%S}-{mark}{SUFFIX}"
     _write(project, records, path, on_progress)
     with catalogue.transaction():
         catalogue.add_parcel(mark)
-    return Sent(path, len(records.tables["specimens"]), len(records.tables["captures"]))
+    return Sent(path, len(records.tables["specimens"]), len(records.tables["captures"]), erases, borrowed)
 
 
 def files_of(captures: Iterable[dict[str, Any]]) -> list[CaptureFile]:

@@ -15,7 +15,7 @@ from capture_assistant.errors import ProjectError, cause
 from capture_assistant.files import digest
 from capture_assistant.language import tr
 from capture_assistant.media.pictures import MOST_FILE_BYTES
-from capture_assistant.project import archives, browsing, erasing, locks, schema
+from capture_assistant.project import archives, browsing, erasing, locks, schema, sites
 from capture_assistant.project.catalogue import CONFLICT, Catalogue
 from capture_assistant.project.importing import OnProgress
 from capture_assistant.project.parcels import RECORDS, SUFFIX, TABLES, Records, files_of
@@ -39,11 +39,8 @@ class Received:
             " {specimens} with conflicting labels: see Conflicts in the Library.",
             specimens=counted(self.conflicts, "specimen"),
         )
-        return tr(
-            "Added {captures}; the rest is up to date.{conflicts}",
-            captures=counted(self.added, "capture"),
-            conflicts=conflicts * bool(self.conflicts),
-        )
+        added = tr("Added {captures}.", captures=counted(self.added, "capture"))
+        return (added if self.added else tr("Its changes are entered.")) + conflicts * bool(self.conflicts)
 
 
 def parcels_in(paths: Sequence[Path]) -> list[Path]:
@@ -51,7 +48,7 @@ def parcels_in(paths: Sequence[Path]) -> list[Path]:
     found = [each for path in paths for each in (sorted(path.glob(f"[!.]*{SUFFIX}")) if path.is_dir() else [path])]
     if not found:
         raise ProjectError(
-            tr("There is no {suffix} file in {words}.", suffix=SUFFIX, words=join_words([str(path) for path in paths]))
+            tr("There is no {suffix} file in {paths}.", suffix=SUFFIX, paths=join_words([str(path) for path in paths]))
         )
     return found
 
@@ -62,6 +59,7 @@ def receive(project: Project, path: Path, on_progress: OnProgress | None = None)
     with locks.changing_files(project.folder), archives.opened(path) as archive:
         records = _read(archive, path)
         catalogue.require_media(records.media)
+        sites.require_not_imported(catalogue, records.site)
         gone = {row[0] for row in catalogue.query("SELECT id FROM erased")}
         tables = {name: [row for row in records.tables.get(name, []) if row.get("id") not in gone] for name in TABLES}
         try:

@@ -60,7 +60,7 @@ def _as_deployed(camera: str | None, engine: EngineChoice) -> Station:
             opening.create_project(folder)
     station = opening.open_station(folder, camera or _camera_for(folder), settings.model if model else None, engine)
     if problem:
-        station.notify(str(problem))
+        station.notify(tr("{problem} The project goes on with the model that it has.", problem=problem))
     return station
 
 

@@ -111,7 +111,8 @@ class Window(QMainWindow):
 
     def show_doctor(self) -> None:
         source, frame = sources.identity_of(self.station.camera_in_use), self.station.signal().frame
-        findings = doctor.examine(self.station.folder, {source: frame} if source and frame else {})
+        in_use = {each: frame for each in (source, machine_settings().camera) if each and frame}
+        findings = doctor.examine(self.station.folder, in_use)
         SelfTestDialog(self, findings, self._theme or Theme()).open()
 
     def release(self) -> None:

@@ -11,6 +11,7 @@ from capture_assistant.errors import ProjectError
 from capture_assistant.lab.clerk import Clerk
 from capture_assistant.project import browsing, cases, checking, parcels, trail
 from capture_assistant.project.bundles import Bundle
+from capture_assistant.project.importing import import_folder
 from capture_assistant.project.project import Project
 from capture_assistant.rig import Rig
 from capture_assistant.setup import Binding
@@ -139,7 +140,7 @@ def test_a_bad_parcel_changes_nothing(station, study, advisor, tmp_path, change,
 def test_later_labels_keep_their_source_and_score_the_verdicts_of_the_time(station, study, advisor, tmp_path):
     said = [play(station, advisor, name, number).verdict.label for number, name in enumerate(["00123", "123"])]
     Clerk(study).merge([send(station)])
-    (table := tmp_path / "labels.csv").write_text(f"Specimen;Label\n00123;{said[0]}\n123;NA\n9;sound\n")
+    (table := tmp_path / "labels.csv").write_text(f"Specimen;Diagnosis\n00123;{said[0].upper()}\n123;NA\n9;sound\n")
     words = Clerk(study).add_labels(table, "pathology")
     assert all(each in words for each in ("Added 2 labels", "right in 1 of 2 cases", "'9' (row 4)", "spelling: NA"))
     assert {each.label_source for each in study.catalogue.specimens()} == {"pathology"}
@@ -164,3 +165,29 @@ def test_a_bundle_takes_model_rig_wording_and_bindings_to_a_station(project, stu
     (tmp_path / "cut.bundle").write_bytes((tmp_path / "site.bundle").read_bytes()[:-99])
     with pytest.raises(ProjectError, match=r"cut\.bundle is damaged"):
         Bundle.read(tmp_path / "cut.bundle")
+
+
+def test_a_specimen_never_comes_both_by_export_and_by_parcel(station, study, advisor, tmp_path):
+    with new_station(tmp_path / "other") as other:
+        for number, each in enumerate((station, other)):
+            play(each, advisor, "001", number, "cracked", subject="P1")
+        play(other, advisor, "002", 5)
+        Clerk(study).merge([send(station), parcel := send(other)])
+    Clerk(study).export(tmp_path / "export")
+    before, own = standing(study), len(station.catalogue.captures())
+
+    assert import_folder(station.folder, tmp_path / "export").already_there == own
+    assert "other sites’ own: 2 specimens" in Clerk(station).send(tmp_path, everything=True)
+    Clerk(study).merge([tmp_path])
+    assert standing(study) == before
+    assert f"Erased {own} captures" in Clerk(station).erase("P1")
+    assert "be sure to deliver" in Clerk(station).send(tmp_path)
+
+    import_folder(tmp_path / "rebuilt", tmp_path / "export")
+    with Project(tmp_path / "rebuilt") as rebuilt, pytest.raises(ProjectError, match="a second time"):
+        Clerk(rebuilt).merge([parcel])
+    with pytest.raises(ProjectError, match=r"it has 'P1 @\w+' and 'P1 @\w+'; name each in full"):
+        Clerk(study).erase("P1")
+    Clerk(study).erase(f"P1 @{parcel.name[:6]}")
+    with pytest.raises(ProjectError, match="was erased or never sent"):
+        import_folder(study.folder, tmp_path / "export")

@@ -32,7 +32,7 @@ def test_the_computers_project_is_made_and_gets_its_model(deploy, encoding, tmp_
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        ("operater_mode = true", "operater_mode"),
+        ("operater_mode = true", "no key 'operater_mode'; the keys are"),
         ("full_screen = 'sometimes'", "full_screen"),
         ('project = "C:\\new"', "single quotes"),
         ('project = "C:\\Users"', "single quotes"),

@@ -1,0 +1,74 @@
+"""Names that carry a site's code, as a study shows and exports them.
+
+An export has no records' IDs. A specimen that came by export and also by parcel would be there twice, and erasing one
+would leave the other. So the two ways are never mixed.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Literal
+
+from capture_assistant.errors import ProjectError
+from capture_assistant.language import tr
+from capture_assistant.project.catalogue import Catalogue
+from capture_assistant.project.entries import Entry
+from capture_assistant.project.schema import shown_name
+from capture_assistant.rig import join_words
+
+# Another site's specimens that came by export, and that this station has done nothing with.
+BORROWED = f"""
+SELECT id FROM specimens WHERE name GLOB '* @{"[0-9A-F]" * 6}' AND id NOT IN (SELECT specimen_id FROM cases)
+"""
+_CODED = re.compile(r"(.+?) ?@([0-9A-F]{6})", re.DOTALL)
+
+
+def code_of(site: str) -> str:
+    return site[:6].upper()
+
+
+def split(name: str | None) -> tuple[str | None, str | None]:
+    """The name without its code, and the code."""
+    return (found[1], found[2]) if (found := _CODED.fullmatch(name or "")) else (name, None)
+
+
+def as_known_here(catalogue: Catalogue, entries: Sequence[Entry]) -> list[Entry]:
+    """This site's own names lose their code. Nothing new is taken from a site whose parcels are merged here."""
+    own, known = code_of(catalogue.site), {specimen.name for specimen in catalogue.specimens()}
+    merged = {code_of(row[0]) for row in catalogue.query("SELECT DISTINCT site FROM specimens")} - {own}
+    for entry in entries:
+        if split(entry.specimen)[1] in merged and entry.specimen not in known:
+            raise ProjectError(
+                tr(
+                    "The specimen '{name}' in {place} is of a site whose parcels this project merges, and was erased "
+                    "or never sent; leave it out.",
+                    name=entry.specimen,
+                    place=entry.place,
+                )
+            )
+
+    def local(name: str | None) -> str | None:
+        return name and name.removesuffix(f" @{own}")
+
+    return [replace(each, specimen=local(each.specimen), subject=local(each.subject)) for each in entries]
+
+
+def require_not_imported(catalogue: Catalogue, site: str) -> None:
+    sql = "SELECT name FROM specimens WHERE site = ? AND name GLOB ? LIMIT 1"
+    for (name,) in catalogue.query(sql, catalogue.site, f"* @{code_of(site)}"):
+        raise ProjectError(
+            tr(
+                "This project has '{name}' from an export, and that site's parcels would bring it a second time; "
+                "merge into a new project, or one restored from a backup.",
+                name=name,
+            )
+        )
+
+
+def namesakes(catalogue: Catalogue, table: Literal["specimens", "subjects"], name: str) -> str:
+    """A sentence for whoever left out the code, or nothing."""
+    rows = catalogue.query(f"SELECT {shown_name(table)} FROM {table} WHERE name = ? ORDER BY 1", name)
+    names = [f"'{row[0]}'" for row in rows if row[0] != name]
+    return " " + tr("From other sites it has {names}; name each in full.", names=join_words(names)) if names else ""
