@@ -16,7 +16,7 @@ from target import NAME, PINS, PYTHON, ROOT, BuildError, Target, pinned, remove,
 
 _SUBDIRS = {"deb": "linux-64", "windows": "win-64"}
 _PLATFORMS = {"deb": "x86_64-manylinux_2_34", "windows": "x86_64-pc-windows-msvc"}
-_LEFT_OUT = "pillow-heif"  # its wheels link x265, which is under the GPL
+_LEFT_OUT = ("pillow-heif", "triton")  # the first links x265, which is under the GPL; the second serves torch.compile
 _DOWNLOAD = "import sys, huggingface_hub; print(huggingface_hub.hf_hub_download(*sys.argv[1:]))"
 
 
@@ -42,7 +42,7 @@ def make_runtime(target: Target) -> None:
 def add_app(target: Target) -> None:
     wheels, extra = target.work / "wheels", "[train]" if target.edition == "full" else "[cuda]" * target.cuda
     run(target.uv, "build", "--wheel", "--no-build-isolation", "--python", target.python, "--out-dir", wheels, ROOT)
-    write(target.work / "left-out.txt", _LEFT_OUT)
+    write(target.work / "left-out.txt", "\n".join(_LEFT_OUT))
     run(
         *(target.uv, "pip", "install", "--python", target.python, "--target", target.packages, "--link-mode", "copy"),
         *("--python-platform", _PLATFORMS[target.kind], "--python-version", PYTHON, "--only-binary", ":all:"),
