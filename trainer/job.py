@@ -25,7 +25,7 @@ def run_job(file: Path) -> int:
     if sys.platform != "win32":
         os.nice(_NICENESS)
     stop = threading.Event()
-    threading.Thread(target=_listen, args=(stop,), name="parent", daemon=True).start()
+    threading.Thread(target=_listen, args=(_take_standard_input(), stop), name="parent", daemon=True).start()
     ending = outcome(request, _send, stop)
     _send(ending)
     return int(isinstance(ending, Failed))
@@ -76,9 +76,17 @@ def _send(event: Event) -> None:
     sys.stdout.buffer.flush()
 
 
-def _listen(stop: threading.Event) -> None:
-    # The descriptor and not sys.stdin, whose lock a blocked thread would hold while Python shuts down.
-    while data := os.read(0, 256):
+def _take_standard_input() -> int:
+    """For one thread alone. On Windows, a library that looks at it while it loads would wait behind that one's read."""
+    own, nothing = os.dup(0), os.open(os.devnull, os.O_RDONLY)
+    os.dup2(nothing, 0)
+    os.close(nothing)
+    return own
+
+
+def _listen(pipe: int, stop: threading.Event) -> None:
+    # A descriptor and not a file, whose lock a blocked thread would hold while Python shuts down.
+    while data := os.read(pipe, 256):
         if STOP.encode() in data:
             stop.set()
     os._exit(1)

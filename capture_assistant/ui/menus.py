@@ -191,7 +191,7 @@ class Menus:
     def _fill_view(self, menu: QMenu) -> None:
         for page in pages_on_show():
             title, key = PAGES[page]
-            add_action(menu, title, partial(self._host.turn_to, page), key)
+            add_action(menu, tr("{title} page", title=title), partial(self._host.turn_to, page), key)
         menu.addSeparator()
         themes = QActionGroup(menu)
         for name, text in zip(get_args(ThemeName), _THEMES, strict=True):

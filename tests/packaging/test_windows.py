@@ -20,6 +20,11 @@ from target import Target, write
 pytestmark = [pytest.mark.release, pytest.mark.skipif(sys.platform != "linux", reason="uses wine")]
 
 ENVIRONMENT = r"HKLM\System\CurrentControlSet\Control\Session Manager\Environment"
+TRAIN_AS_THE_WINDOW_DOES = """
+from capture_assistant.jobs import launcher, options, requests
+request = requests.Training(project="study", options=options.Options(backbone="tiny"))
+launcher.Worker.for_request(request, lambda event: print(type(event).__name__)).wait()
+"""
 
 
 def add_what_wine_lacks(qt_core, system):
@@ -72,6 +77,7 @@ def test_from_silent_install_to_removal(edition, env, bench_folder, advisor, tmp
     wine(app, "import", "study", "tablets")
     if edition == "full":
         wine(folder / "bin/capture-trainer.exe", "train", "study", "--out", "new.model")
+        assert "Finished" in wine(folder / "runtime/pythonw.exe", "-I", "-c", TRAIN_AS_THE_WINDOW_DOES)
         assert json.loads(wine(app, "advise", "new.model", f"Z:{picture}", "--json"))["label"]
 
     # Through pipes: under wine 8, Python cannot start with a file of Linux's as its output.

@@ -1,5 +1,6 @@
 import io
 import shutil
+import sys
 import zipfile
 from datetime import date
 
@@ -16,6 +17,8 @@ from capture_assistant.project.importing import import_folder
 from capture_assistant.project.project import Project
 from tests.helpers import read_rows, snapshot, write_folder, write_picture
 from tests.project.table_forms import FORMS
+
+needs_letter_case = pytest.mark.skipif(sys.platform != "linux", reason="needs names that differ only in case")
 
 TABLE = [
     ["file_name", "label", "specimen", "zoom", "lamp", "visit date", "age"],
@@ -85,7 +88,7 @@ def test_the_mapping_can_be_changed(pictures, tmp_path):
         ("0.png,mole,far", "Row 2 .* more cells"),
         ("../outside.png,mole", "row 2 .* lies outside"),
         ("/outside.png,mole", "row 2 .* lies outside"),
-        ("A.PNG,mole", "row 2 .* could be 'A.png' or 'a.png'"),
+        pytest.param("A.PNG,mole", "row 2 .* could be 'A.png' or 'a.png'", marks=needs_letter_case),
     ],
 )
 def test_what_is_ambiguous_or_leads_outside_is_named_with_its_row(tmp_path, line, words):

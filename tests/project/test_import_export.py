@@ -226,7 +226,7 @@ def test_nothing_is_written_into_a_folder_that_is_in_use(imported, tmp_path):
 
 def test_a_moved_project_opens(imported, tmp_path):
     before = contents(imported)
-    assert contents(Path(shutil.move(imported, tmp_path / "проект #2?"))) == before
+    assert contents(Path(shutil.move(imported, tmp_path / "проект #2%20"))) == before
 
 
 def test_a_newer_project_is_refused_untouched(imported):
