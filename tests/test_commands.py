@@ -52,12 +52,13 @@ def test_from_a_folder_to_advice(tmp_path):
     ],
 )
 def test_a_mistake_gets_one_sentence_and_changes_nothing(tmp_path, monkeypatch, arguments, words):
-    monkeypatch.chdir(tmp_path)
-    write_folder(tmp_path / "one", [{"label": "mole"}])
-    (tmp_path / "empty").mkdir()
-    before = snapshot(tmp_path)
+    work = tmp_path / "work"  # apart from the user's own folder, where the window starts its log
+    write_folder(work / "one", [{"label": "mole"}])
+    (work / "empty").mkdir()
+    monkeypatch.chdir(work)
+    before = snapshot(work)
     assert_one_sentence(run(*arguments), words)
-    assert snapshot(tmp_path) == before
+    assert snapshot(work) == before
 
 
 @pytest.mark.slow
