@@ -60,6 +60,7 @@ def cases(window):
         yield from wait(lambda: not station.busy)
         if number % max(1, total // 10) == 0:
             found["memory"][number] = memory()
+            print(f"{number:,} cases, {memory():.0f} MB", file=sys.stderr, flush=True)  # the scene takes an hour
 
 
 def play(window):
