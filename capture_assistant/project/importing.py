@@ -24,6 +24,7 @@ from capture_assistant.project.folders import RIG_FILE, as_folder, is_archive, r
 from capture_assistant.project.merging import Merge
 from capture_assistant.project.project import CATALOGUE, Project, is_project
 from capture_assistant.project.records import CaptureFile
+from capture_assistant.project.tables import case_remarks
 from capture_assistant.rig import Media, Rig, Setting, counted, join_words
 
 OnProgress = Callable[[int, int], None]  # done, of how many
@@ -204,13 +205,7 @@ def _remarks(listing: Listing, rig: Rig) -> Iterator[str]:
             "No specimen is named, so each capture is one; if some show the same thing, figures may be optimistic."
         )
     labels = sorted({entry.label for entry in listing.entries if entry.label})
-    for names in (labels, *(axis.levels for axis in rig.axes)):
-        spellings: dict[str, str] = {}
-        for name in names:
-            if (other := spellings.setdefault(name.casefold(), name)) != name:
-                yield tr(
-                    "'{other}' and '{name}' differ only in letter case, and are kept apart.", other=other, name=name
-                )
+    yield from case_remarks(labels, *(axis.levels for axis in rig.axes))
 
 
 def _remove_if_empty(folders: Sequence[Path]) -> None:

@@ -48,6 +48,17 @@ def column_key(name: str) -> str:
     return re.sub(r"[\s_\-]+", "", name).casefold()
 
 
+def case_remarks(*columns: Iterable[str]) -> Iterator[str]:
+    """Such values may be slips of typing, or as different as the genotypes Aa and aa, so the user must decide."""
+    for names in columns:
+        spellings: dict[str, str] = {}
+        for name in names:
+            if (other := spellings.setdefault(name.casefold(), name)) != name:
+                yield tr(
+                    "'{other}' and '{name}' differ only in letter case, and are kept apart.", other=other, name=name
+                )
+
+
 def read_table(path: Path, required: str, *others: str) -> Table:
     """Every cell stays text. The header is the first row that names the required column, or failing that, one of the
     others; in text, with any delimiter, and in a workbook, on any one sheet.

@@ -67,6 +67,16 @@ def test_every_row_is_valid_as_it_is_written(table):
     assert [encoded.labels[index] for index in judge(tensor(again, CPU)).argmax(dim=1)] == list(cells["grade"])
 
 
+def test_two_spellings_of_an_accent_are_one_value_and_two_letter_cases_are_named(tmp_path):
+    rows = [["ward", "grade"], ["Zo\u00eb", "l\u00e9ger"], ["Zoe\u0308", "le\u0301ger"], ["a", "high"], ["A", "High"]]
+    encoded = encode(write(tmp_path / "table.csv", rows))
+    assert (encoded.labels, encoded.columns[0].values) == (("High", "high", "léger"), ("A", "Zoë", "a"))
+    assert encoded.readings()[2:] == [
+        "'High' and 'high' differ only in letter case, and are kept apart.",
+        "'A' and 'a' differ only in letter case, and are kept apart.",
+    ]
+
+
 def test_proximity_is_nearer_and_diversity_more_diverse(table):
     near, diverse = (made_from(encode(table), PREFERENCES[name]) for name in ("proximity", "diversity"))
     assert near.distance < 0.8 * diverse.distance

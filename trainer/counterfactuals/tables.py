@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +13,7 @@ import torch
 from capture_assistant.advice.arrays import Flags, Indices
 from capture_assistant.errors import TrainingError
 from capture_assistant.model.backbone import Floats
-from capture_assistant.project.tables import Table, column_key
+from capture_assistant.project.tables import Table, case_remarks, column_key
 from capture_assistant.rig import join_words
 from trainer.counterfactuals.columns import MOST_CATEGORIES, Category, Number, column_of, has_decimal_commas
 from trainer.counterfactuals.space import Asked, Space, tensor
@@ -36,7 +37,10 @@ class Encoded:
         target, fixed = column_called(target, table, path), [column_called(name, table, path) for name in fixed]
         categories = [column_called(name, table, path) for name in categories]
         places = [place for place, row in enumerate(table.rows) if row.cells[target]]
-        cells = {name: [table.rows[place].cells[name] for place in places] for name in table.columns}
+        cells = {  # macOS and Windows spell an accented letter differently
+            name: [unicodedata.normalize("NFC", table.rows[place].cells[name]) for place in places]
+            for name in table.columns
+        }
         labels, targets = np.unique(np.array(cells[target], object), return_inverse=True)
         if not 2 <= len(labels) <= MOST_CATEGORIES:
             raise TrainingError(
@@ -81,7 +85,9 @@ class Encoded:
         """How each column was understood, for the user to check."""
         named = join_words(self.labels) if len(self.labels) <= 10 else f"{len(self.labels)} classes"
         read = {each.name: str(each) for each in self.columns} | {self.target: f"the target, {named}"}
-        return [f"{name}: {read.get(name, 'copied, and not used')}" for name in self.table.columns]
+        lines = [f"{name}: {read.get(name, 'copied, and not used')}" for name in self.table.columns]
+        categories = (each.values for each in self.columns if isinstance(each, Category))
+        return [*lines, *case_remarks(self.labels, *categories)]
 
 
 def column_called(name: str, table: Table, path: Path) -> str:
