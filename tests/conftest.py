@@ -95,7 +95,8 @@ def project(trained, tmp_path):
 def virtual_screen(own_home):
     """The environment in which a program's real window opens on an Xvfb screen of its own."""
     reading, writing = os.pipe()
-    command = ["Xvfb", "-displayfd", str(writing), "-screen", "0", "1366x768x24"]
+    # Otherwise it resets whenever its last client leaves, such as xdotool, and drops a program that is connecting.
+    command = ["Xvfb", "-noreset", "-displayfd", str(writing), "-screen", "0", "1366x768x24"]
     with subprocess.Popen(command, pass_fds=[writing]) as screen:
         os.close(writing)
         with os.fdopen(reading) as display:
