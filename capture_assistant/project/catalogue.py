@@ -75,6 +75,10 @@ class Catalogue:
         self._db.execute("PRAGMA cache_size = -65536")  # kB at most; random IDs make a join jump all over the file
         self.site: str = self._db.execute("SELECT id FROM project").fetchone()[0]
 
+    def use_small_cache(self) -> None:
+        """For a connection that stays open and keeps writing, whose memory would otherwise grow with the file."""
+        self._db.execute("PRAGMA cache_size = -2048")  # kB
+
     def close(self) -> None:
         self._db.close()
 

@@ -31,6 +31,7 @@ _LOOK_AT_PROJECT_SECONDS = 1.0
 
 class Desk:
     def __init__(self, project: Project, camera: Camera, other: Callable[[str], Camera], engine: EngineChoice) -> None:
+        project.catalogue.use_small_cache()
         self.project, self.flow, self.models = project, Workflow(project), ActiveModel(project, engine)
         self.feed = Feed(camera, self.flow.scene, other)
         self.preferences = Preferences.load()

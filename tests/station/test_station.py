@@ -42,6 +42,13 @@ def test_the_demo_opens_with_a_model_and_is_the_default_until_another_is_opened(
     assert opening.default_folder() == opening.demo_folder()
 
 
+def test_the_station_keeps_at_most_2_mb_of_its_catalogue_in_memory(project):
+    opened = Project(project)
+    with closing(Station(opened, VirtualBench(192))) as station:
+        settled(station)
+        assert opened.catalogue.query("PRAGMA cache_size")[0][0] == -2048
+
+
 def test_the_demo_mends_its_own_model(demo_model):
     opening.open_station(opening.demo_folder()).close()
     next(opening.demo_folder().glob("backbones/*")).write_bytes(b"damaged")

@@ -19,6 +19,12 @@ def memory():
     return psutil.Process().memory_info().rss / 1e6
 
 
+def own_memory():
+    """Without the libraries' pages, which Linux may drop at any time, and so hide growth."""
+    usage = psutil.Process().memory_info()
+    return (usage.rss - getattr(usage, "shared", 0)) / 1e6
+
+
 def wait(condition):
     while not condition():
         yield
@@ -59,8 +65,8 @@ def cases(window):
         station.next_specimen()
         yield from wait(lambda: not station.busy)
         if number % max(1, total // 10) == 0:
-            found["memory"][number] = memory()
-            print(f"{number:,} cases, {memory():.0f} MB", file=sys.stderr, flush=True)  # the scene takes an hour
+            found["memory"][number] = memory(), own_memory()
+            print(f"{number:,} cases, {own_memory():.1f} MB", file=sys.stderr, flush=True)  # the scene takes an hour
 
 
 def play(window):

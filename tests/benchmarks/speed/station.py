@@ -40,9 +40,9 @@ def measure_window(options):
 
 def measure_cases(options):
     found = watched(f"cases={options.cases}", options.scratch / "cases", "--model", model_of(options))
-    print("\nMemory of the window, with the virtual bench")
+    print(f"\n{'Memory of the window, with the virtual bench':54}{'in all':>12}{'its own':>12}")
     for cases, megabytes in found["memory"].items():
-        row(f"After {int(cases):,} cases", f"{megabytes:.0f} MB")
+        row(f"After {int(cases):,} cases", *(f"{each:.0f} MB" for each in megabytes))
 
 
 def watched(scene, *arguments):
