@@ -1,4 +1,4 @@
-"""The operator's steps through a case. It has no threads of its own: one calls it."""
+"""The operator's steps through a case. One thread calls it."""
 
 from __future__ import annotations
 
@@ -41,6 +41,8 @@ class Workflow:
         self.gaps = Gaps(self.rig, {})
         self.site = SiteLearning(project.catalogue)
         self.watcher = Watcher()
+        # One thread for all shots, since OpenCV never frees what it sets aside for each. It ends with this object.
+        self._encoder = ThreadPoolExecutor(1, thread_name_prefix="encode")
         self._advisor: Advisor | None = None
         self._case: Case | None = None
         self._rota: tuple[str, ...] = ()  # while collecting: this specimen's label, then those that follow in turn
@@ -163,10 +165,9 @@ class Workflow:
         followed = before.verdict_id if before.wanted == setting else None
         device = frame.device or camera.name
         provenance = Provenance(camera.origin, self.rig_id, device, frame.crop, advice_id=followed)
-        with ThreadPoolExecutor(1, thread_name_prefix="station-encode") as beside:  # it takes as long as the verdict
-            encoding = beside.submit(contents.encode, content)
-            thumbnail, flaw = contents.thumbnail(content, THUMBNAIL_SIZE), contents.flaw_of(content)
-            verdict = self._case.add(content, setting) if self._case else None
+        encoding = self._encoder.submit(contents.encode, content)  # it takes as long as the verdict
+        thumbnail, flaw = contents.thumbnail(content, THUMBNAIL_SIZE), contents.flaw_of(content)
+        verdict = self._case.add(content, setting) if self._case else None
         grade = self._case.last_grade() if self._case else None
         try:
             capture_id, verdict_id = self.record.add_shot(

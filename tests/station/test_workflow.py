@@ -1,4 +1,5 @@
 import json
+import threading
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ from capture_assistant.devices import tablets
 from capture_assistant.devices.bench import VirtualBench
 from capture_assistant.devices.camera import Frame
 from capture_assistant.errors import ProjectError
+from capture_assistant.media import contents
 from capture_assistant.media.pictures import read_picture
 from capture_assistant.project.project import Project
 from capture_assistant.station.cue import HOLD_SECONDS, SteadyCue
@@ -53,6 +55,15 @@ def test_every_shot_is_stored_with_its_setting_verdict_model_and_the_advice_it_f
     assert query(folder, "SELECT * FROM labels") == []
     assert np.array_equal(read_picture(folder / captures[0]["path"]), first.picture)
     assert flow.scene.setting == tablets.RIG.home
+
+
+def test_shots_share_one_encoding_thread_since_each_new_one_would_leak(flow, monkeypatch):
+    encode, threads = contents.encode, []
+    monkeypatch.setattr(contents, "encode", lambda shot: threads.append(threading.current_thread()) or encode(shot))
+    for _ in range(3):
+        flow.capture(frame_of(flow), BENCH)
+        flow.next_specimen()
+    assert threads == [threads[0]] * 3
 
 
 def test_a_shot_against_the_advice_is_not_recorded_as_following_it(flow, folder):
