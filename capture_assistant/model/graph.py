@@ -20,14 +20,14 @@ from capture_assistant.model.backbone import (
     VitSpec,
     WhisperSpec,
 )
-from capture_assistant.model.graph_builder import FUSED, Graph, Products
+from capture_assistant.model.graph_builder import FUSED, Graph
 
 INPUT = "pixels"
 
 
-def build(backbone: Backbone, products: Products = "float") -> bytes:
+def build(backbone: Backbone, *, int8: bool = False) -> bytes:
     """From a batch of prepared captures, as uint8, to a row of features for each."""
-    graph = Graph(backbone, products)
+    graph = Graph(backbone, int8=int8)
     scale, shift = backbone.spec.preprocessing.scale_and_shift()
     x = graph.node("Cast", INPUT, to=onnx.TensorProto.FLOAT)
     if backbone.spec.preprocessing.grey:
@@ -36,13 +36,6 @@ def build(backbone: Backbone, products: Products = "float") -> bytes:
     x = graph.node("Transpose", x, perm=[0, 3, 1, 2])
     parts = _features(graph, backbone.spec, x)
     return graph.finished(INPUT, backbone.shape, graph.node("Concat", *parts, axis=1))
-
-
-def build_sum(shape: tuple[int, int]) -> bytes:
-    """The sums of a table's rows, as a signed int8 product. Bright values overflow it where anything does."""
-    graph = Graph(products="signed")
-    x = graph.node("Cast", INPUT, to=onnx.TensorProto.FLOAT)
-    return graph.finished(INPUT, shape, graph.product(x, np.ones((shape[1], shape[1]), np.float32)))
 
 
 def _features(graph: Graph, backbone: BackboneSpec, x: str) -> list[str]:
@@ -118,7 +111,7 @@ def _tapped(graph: Graph, spec: TransformerSpec, x: str) -> Iterator[str]:
 
 def _product_by_token(graph: Graph, x: str, weight: Floats, bias: Floats) -> str:
     """After a GELU a few tokens are huge. With one int8 scale for all, they would leave the rest a level or two."""
-    if graph.products == "float":
+    if not graph.int8:
         return graph.product(x, weight, bias)
     peaks = graph.node("Max", graph.node("ReduceMax", x, axes=[2]), graph.number(1))
     scaled = graph.node("Mul", x, graph.node("Reciprocal", peaks))

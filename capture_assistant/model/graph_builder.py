@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import onnx
@@ -14,16 +14,13 @@ from capture_assistant.model.backbone import Backbone, Floats
 
 FUSED = "com.microsoft"  # ONNX Runtime's own operators
 
-# Both kinds of int8 give the same numbers. Signed is faster, but overflows on an x86 processor without VNNI.
-Products = Literal["float", "signed", "unsigned"]
-
 
 class Graph:
     """Collects nodes. Each method returns the name of the value that it makes."""
 
-    def __init__(self, backbone: Backbone | None = None, products: Products = "float") -> None:
+    def __init__(self, backbone: Backbone | None = None, *, int8: bool = False) -> None:
         self._halves = safetensors.numpy.load(backbone.data) if backbone else {}
-        self.products = products
+        self.int8 = int8
         self._model = helper.make_model(
             helper.make_graph([], "backbone", [], []),
             opset_imports=[helper.make_opsetid("", 17), helper.make_opsetid(FUSED, 1)],
@@ -61,12 +58,11 @@ class Graph:
 
     def product(self, x: str, weight: Floats, bias: Floats | None = None) -> str:
         """x @ weight + bias. In int8, each column of the weight has a scale, and x has one for each run."""
-        if self.products == "float":
+        if not self.int8:
             x = self.node("MatMul", x, self.constant(weight))
             return x if bias is None else self.node("Add", x, self.constant(bias))
-        scales = np.maximum(np.abs(weight).max(axis=0), np.float32(1e-9)) / 127
-        zero, kind = (0, np.int8) if self.products == "signed" else (128, np.uint8)
-        inputs = [(np.rint(weight / scales) + zero).astype(kind), scales, np.full(len(scales), zero, kind)]
+        scales = _scales(weight)
+        inputs = [np.rint(weight / scales).astype(np.int8), scales, np.zeros(len(scales), np.int8)]
         constants = map(self.constant, inputs if bias is None else [*inputs, bias])
         return self.node("DynamicQuantizeMatMul", x, *constants, domain=FUSED)
 
@@ -76,3 +72,14 @@ class Graph:
         body.input.append(helper.make_tensor_value_info(source, onnx.TensorProto.UINT8, ["n", *shape]))
         body.output.append(helper.make_tensor_value_info(result, onnx.TensorProto.FLOAT, None))
         return bytes(self._model.SerializeToString())
+
+
+def _scales(weight: Floats) -> Floats:
+    """The step of each column, such that every weight and the sum of every pair of neighbours fits in int8.
+
+    An x86 processor without VNNI adds two neighbouring products in 16 bits, which holds 255 * 128 and saturates beyond.
+    Unsigned weights would avoid that too, but take such a processor a third longer.
+    """
+    pairs = np.add.reduceat(weight, np.arange(0, len(weight), 2))
+    peaks = np.maximum(np.abs(weight).max(axis=0), np.abs(pairs).max(axis=0))
+    return np.asarray(np.maximum(peaks, 1e-9) / 127, np.float32)

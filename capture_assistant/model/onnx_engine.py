@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
 
 import numpy as np
 
@@ -14,7 +13,6 @@ from capture_assistant.media.pictures import Picture
 from capture_assistant.model import graph
 from capture_assistant.model.backbone import Backbone, Floats
 from capture_assistant.model.engine import Precision, Reading, Use
-from capture_assistant.model.graph_builder import Products
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read when the library loads
 
@@ -34,8 +32,8 @@ class OnnxEngine:
         self.precision, self._preprocessing = precision, backbone.spec.preprocessing
         self._workers = cores() if use == "bulk" else 1
         threads = {"single": cores(), "live": cores() - 1, "bulk": 1}[use]
-        products = int8_products() if precision == "int8" else "float"
-        self._session = _session(graph.build(backbone, products), min(max(threads, 1), _MOST_THREADS))
+        model = graph.build(backbone, int8=precision == "int8")
+        self._session = _session(model, min(max(threads, 1), _MOST_THREADS))
 
     def read(self, capture: CaptureSource) -> Reading:
         pixels, measures = self._preprocessing.prepare(capture)
@@ -47,14 +45,6 @@ class OnnxEngine:
 
     def _row(self, pixels: Picture) -> Floats:
         return np.asarray(self._session.run(None, {graph.INPUT: pixels[None]})[0][0])
-
-
-@cache
-def int8_products() -> Products:
-    """The faster kind, if this processor gets it right."""
-    table = np.full((1, 16, 64), 255, np.uint8)
-    sums = _session(graph.build_sum(table.shape[1:]), 1).run(None, {graph.INPUT: table})[0]
-    return "signed" if np.allclose(sums, table[0, 0].sum(), rtol=1e-3) else "unsigned"
 
 
 def _session(model: bytes, threads: int) -> onnxruntime.InferenceSession:

@@ -7,11 +7,12 @@ import pytest
 from capture_assistant import Advisor
 from capture_assistant.jobs.events import Progress
 from capture_assistant.jobs.options import Options
-from capture_assistant.model import engine, onnx_engine
+from capture_assistant.model import engine
 from capture_assistant.model.file import read_model, write_model
 from capture_assistant.model.onnx_engine import OnnxEngine
 from capture_assistant.project.importing import import_folder
 from tests.helpers import ROOT, small_transformer
+from tests.model import largest_products
 from tests.trainer.tiny_problems import lamp_folder
 from trainer import pipeline
 from trainer.evaluation.watch import Watch
@@ -39,18 +40,14 @@ def test_int8_is_near_float_and_the_same_in_any_batch(media):
     assert np.array_equal(int8.features(check["inputs"])[1], int8.features(check["inputs"][1:])[0])
 
 
-def test_the_unsigned_kind_gives_the_same_numbers(monkeypatch):
-    backbone = small_transformer()
-    check = engine.make_check(OnnxEngine(backbone, "int8"), backbone.shape)
-    monkeypatch.setattr(onnx_engine, "int8_products", lambda: "unsigned")
-    assert engine.disagreement(OnnxEngine(backbone, "int8"), check) < 1e-4
+def test_the_largest_products_do_not_overflow():
+    assert largest_products.error() < 0.01
 
 
 @pytest.mark.rig
-def test_a_processor_without_vnni_takes_the_unsigned_kind():
-    script = "from capture_assistant.model.onnx_engine import int8_products; print(int8_products())"
-    command = ["qemu-x86_64", "-cpu", "Haswell", sys.executable, "-c", script]
-    assert subprocess.run(command, capture_output=True, text=True, cwd=ROOT).stdout == "unsigned\n"
+def test_nor_do_they_on_a_processor_without_vnni():
+    command = ["qemu-x86_64", "-cpu", "Haswell", sys.executable, "-m", largest_products.__name__]
+    assert float(subprocess.run(command, capture_output=True, text=True, cwd=ROOT, check=True).stdout) < 0.01
 
 
 def test_a_model_that_agrees_runs_int8_until_a_processor_gets_it_wrong(lamps, tmp_path, monkeypatch):

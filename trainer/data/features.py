@@ -22,7 +22,7 @@ from trainer.data.dataset import Example
 from trainer.data.pixels import READING, Loader, batches, prepared
 
 _BATCH = 32
-_REVISION = 2  # raise it when decoding, preprocessing, a simulated look or the quality measures change
+_REVISION = 3  # raise it when decoding, preprocessing, int8, a simulated look or the quality measures change
 _QUALITY_COLUMNS = 3
 
 
