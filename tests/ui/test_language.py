@@ -24,6 +24,10 @@ def texts_in(window):
     yield from (bar.tabText(index) for bar in window.findChildren(QTabBar) for index in range(bar.count()))
 
 
+def words_in(text):
+    return set(re.findall(r"[a-z]{3,}", text.lower()))
+
+
 def main():
     """In a process of its own, since the language is chosen on import."""
     application, texts = QApplication([]), set()
@@ -58,12 +62,14 @@ def test_all_the_windows_words_are_translated_and_none_of_the_records(tmp_path):
     assert (done.returncode, "Traceback" in done.stderr) == (0, False), done.stderr
     texts = json.loads(done.stdout)
     projects_own = {*tablets.LABELS, *tablets.RIG.names, *(level for axis in tablets.RIG.axes for level in axis.levels)}
+    for specimen in query(tmp_path / "home/Demo", "SELECT name FROM specimens"):
+        projects_own |= words_in(specimen["name"])  # the site's random code may spell one, as CAD5 does
     untranslated = [
         text
         for text in set(texts)
         - {each.title for each in presets()}
         - {"Virtual bench", "Export..."}  # a device; pyqtgraph's
-        if "«" not in text and set(re.findall(r"[a-z]{3,}", text.lower())) - projects_own
+        if "«" not in text and words_in(text) - projects_own
     ]
     assert (untranslated, len(texts) > 120) == ([], True)
     for table in ("specimens", "cases", "labels", "captures", "log", "rigs"):
