@@ -71,7 +71,7 @@ def test_unseen_speakers_get_the_same_verdict_at_every_rate(digits):
         captures = [*monos, *((np.c_[mono, mono], other) for mono, other in monos)]
         verdicts = [advisor.new_case().add(each, advisor.settings[0]) for each in captures]
         assert len({each.label for each in verdicts}) == 1
-        assert np.ptp([each.confidence for each in verdicts]) < 0.05
+        assert np.ptp([each.confidence for each in verdicts]) < 0.01  # 0.05 is promised, for any clip
         right += verdicts[0].label == label
     assert right > 0.9 * len(clips)
 

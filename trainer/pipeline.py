@@ -13,7 +13,7 @@ from capture_assistant.errors import TrainingError
 from capture_assistant.jobs.events import Progress
 from capture_assistant.jobs.options import Options
 from capture_assistant.jobs.runs import Prediction, Run, RunStore
-from capture_assistant.model.backbone import Backbone, Tensors, TransformerSpec
+from capture_assistant.model.backbone import Backbone, Tensors
 from capture_assistant.model.engine import Precision, make_check
 from capture_assistant.model.file import Model
 from capture_assistant.model.manifest import Int8, Manifest, Provenance
@@ -149,7 +149,7 @@ def _check(
     """What every engine must reproduce, and whether the CPU may run int8. Stations have CPUs, whatever trained."""
     exact = engine_for(backbone, "cpu")
     check = make_check(exact, backbone.shape)
-    if not (options.int8 and isinstance(backbone.spec.network, TransformerSpec)):
+    if not (options.int8 and backbone.spec.suits_int8):
         return check, None
     trial = Trial(backbone, learned, folder if options.recipe == "quick" else None, watch.report)
     return check, trial.int8(engine_for(backbone, "cpu", int8=True), exact, check)

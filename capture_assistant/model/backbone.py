@@ -79,6 +79,14 @@ class BackboneSpec(Record):
     preprocessing: Preprocessing | Listening
     network: VitSpec | WhisperSpec | ResNetSpec | PairSpec = Field(discriminator="kind")
 
+    @property
+    def suits_int8(self) -> bool:
+        """ResNets are quick as they are, and lose more to int8.
+
+        Whisper would gain 3 ms a word, but rounding can move a confidence by 0.05 between sample rates.
+        """
+        return isinstance(self.network, VitSpec)
+
     def seeing(self, *, grey: bool) -> BackboneSpec:
         """The same network, shown pictures with or without their colour."""
         return self.given(self.preprocessing.model_copy(update={"grey": grey})) if self.preprocessing.size else self

@@ -62,7 +62,7 @@ def open_engine(
 ) -> Engine:
     """The fastest that starts and passes the check. ``warn`` is told why a faster one was passed over.
 
-    The CPU tries int8 only if it is given how far that may stray on the check.
+    The CPU tries int8 only on a backbone that suits it, and if it is given how far that may stray on the check.
     """
     if choice not in get_args(EngineChoice):
         raise ModelError(tr("There is no engine called '{choice}'; choose auto, cpu or cuda.", choice=choice))
@@ -70,7 +70,7 @@ def open_engine(
     if choice == "cuda" or (choice == "auto" and has_nvidia_driver() and importlib.util.find_spec("torch")):
         ladder += [("cuda", "half", TOLERANCE), ("cuda", "float", TOLERANCE)]
     if choice != "cuda":
-        ladder += [("cpu", "int8", int8_tolerance)] if int8_tolerance else []
+        ladder += [("cpu", "int8", int8_tolerance)] if int8_tolerance and backbone.spec.suits_int8 else []
         ladder += [("cpu", "float", TOLERANCE)]
     failures: dict[str, str] = {}  # the last of each engine's
     for name, precision, tolerance in ladder:

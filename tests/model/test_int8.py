@@ -32,12 +32,18 @@ def spoil_int8(monkeypatch, spoil):
     monkeypatch.setattr(OnnxEngine, "_row", lambda e, x: spoil(row(e, x), x) if e.precision == "int8" else row(e, x))
 
 
-@pytest.mark.parametrize("media", ["picture", "sound"])
-def test_int8_is_near_float_and_the_same_in_any_batch(media):
-    backbone = small_transformer(media)
+def test_int8_is_near_float_and_the_same_in_any_batch():
+    backbone = small_transformer()
     check, int8 = engine.make_check(OnnxEngine(backbone), backbone.shape), OnnxEngine(backbone, "int8", "bulk")
     assert 1e-4 < engine.disagreement(int8, check) < 0.02
     assert np.array_equal(int8.features(check["inputs"])[1], int8.features(check["inputs"][1:])[0])
+
+
+@pytest.mark.parametrize(("media", "precision"), [("picture", "int8"), ("sound", "float")])
+def test_sound_runs_in_float_even_where_its_model_allows_int8(media, precision):
+    warnings = []
+    opened = engine.open_engine(small_transformer(media), "cpu", int8_tolerance=0.1, warn=warnings.append)
+    assert (opened.precision, warnings) == (precision, [])
 
 
 def test_the_largest_products_do_not_overflow():

@@ -16,7 +16,7 @@ from capture_assistant.errors import TrainingError, cause
 from capture_assistant.files import digest
 from capture_assistant.jobs.events import Progress, Report
 from capture_assistant.media.pictures import Picture
-from capture_assistant.model.backbone import Backbone, Floats, TransformerSpec
+from capture_assistant.model.backbone import Backbone, Floats
 from capture_assistant.model.engine import Engine, EngineChoice, describe, open_engine
 from trainer.data.dataset import Example
 from trainer.data.pixels import READING, Loader, batches, prepared
@@ -33,9 +33,8 @@ class Features:
 
 
 def engine_for(backbone: Backbone, device: EngineChoice, *, int8: bool = False) -> Engine:
-    """For many captures. ResNets stay in float: they are quick as they are, and lose more to int8."""
-    tolerance = math.inf if int8 and isinstance(backbone.spec.network, TransformerSpec) else None
-    return open_engine(backbone, device, int8_tolerance=tolerance, use="bulk")
+    """For many captures."""
+    return open_engine(backbone, device, int8_tolerance=math.inf if int8 else None, use="bulk")
 
 
 def cache_file(project_folder: Path, backbone: Backbone, engine: Engine) -> Path:
