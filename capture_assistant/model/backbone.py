@@ -83,7 +83,7 @@ class BackboneSpec(Record):
     def suits_int8(self) -> bool:
         """ResNets are quick as they are, and lose more to int8.
 
-        Whisper would gain 3 ms a word, but rounding can move a confidence by 0.05 between sample rates.
+        Whisper would gain a few ms a word, but rounding can move a confidence by 0.05 between sample rates.
         """
         return isinstance(self.network, VitSpec)
 
