@@ -173,7 +173,7 @@ def thumbnail(content: Content, size: int, effects: Sequence[Effect] = ()) -> Pi
     """Return an RGB picture, (size, size, 3), of a capture after any ``effects`` that simulate another setting."""
     if isinstance(content, Sound):
         return spectrograms.draw(audio_transforms.render(content, effects), size, size)
-    return image_transforms.render(content, effects, size)
+    return image_transforms.render(pictures.centre_square(content), effects, size)
 
 
 def whole_picture(content: Content) -> Picture:

@@ -44,7 +44,10 @@ class TransformerSpec(FrozenRecord):
 
 
 class VitSpec(TransformerSpec):
-    """A DINOv2 vision transformer, whose features are the class token and the mean patch token at each tap."""
+    """A DINOv2 vision transformer, whose features are the class token and the mean patch token at each tap.
+
+    A patch's channels are its token at each tap.
+    """
 
     kind: Literal["vit"] = "vit"
     patch: Count  # the side of a patch, in pixels
@@ -53,7 +56,8 @@ class VitSpec(TransformerSpec):
 class WhisperSpec(TransformerSpec):
     """Whisper's encoder, whose features are the tokens' mean and their trend over time at each tap.
 
-    Both weight a token by how far it stands out of the noise, so that silence around a word changes little.
+    Both weight a token by how far it stands out of the noise, so that silence around a word changes little. Its
+    patches form one row, along time. A patch's channels are its weight in the mean, and then its token at each tap.
     """
 
     kind: Literal["whisper"] = "whisper"
@@ -61,7 +65,7 @@ class WhisperSpec(TransformerSpec):
 
 
 class ResNetSpec(FrozenRecord):
-    """A ResNet of basic blocks, whose features are the global average pool of its last stage."""
+    """A ResNet of basic blocks, whose features are the global average pool of its patches: its last stage's output."""
 
     kind: Literal["resnet"] = "resnet"
     widths: tuple[Count, ...] = Field(min_length=1)  # the number of channels in each stage
@@ -70,7 +74,10 @@ class ResNetSpec(FrozenRecord):
 
 
 class PairSpec(FrozenRecord):
-    """Two ResNets that see the same input, as in RecourseNet, with their features concatenated in this order."""
+    """Two ResNets that see the same input, as in RecourseNet, with their features concatenated in this order.
+
+    The patches are the classifier's.
+    """
 
     kind: Literal["pair"] = "pair"
     classifier: ResNetSpec

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple, Protocol
 
 from capture_assistant.media.contents import CaptureSource
 from capture_assistant.media.image.pictures import Picture
+from capture_assistant.media.regions import WHOLE, Box
 from capture_assistant.model.backbone import Floats
 
 Precision = Literal["float", "half", "int8"]
@@ -15,12 +16,21 @@ Precision = Literal["float", "half", "int8"]
 Workload = Literal["single", "live", "bulk"]
 
 
+class Activations(NamedTuple):
+    """A backbone's outputs for a batch. Each kind of network says in ``backbone`` what they consist of."""
+
+    features: Floats  # (n, features): pooled over the whole input
+    patches: Floats  # (n, rows, columns, channels): before pooling
+
+
 class EngineOutput(NamedTuple):
     """What an engine computes from one capture."""
 
     features: Floats  # of shape (features,)
     measures: Sequence[float]  # of quality or loudness, to be compared with the model's limits
     signature: Picture | None = None  # a reduced copy, for comparing the capture with others
+    patches: Floats | None = None  # (rows, columns, channels); training leaves them out where no head reads them
+    covers: Box = WHOLE  # the part of the capture that the patches lie over
 
 
 class Engine(Protocol):
@@ -43,3 +53,6 @@ class Engine(Protocol):
 
     def features(self, batch: Picture) -> Floats:
         """Return the features, (n, features), of preprocessed captures, (n, height, width, channels)."""
+
+    def activations(self, batch: Picture) -> Activations:
+        """Return the features of preprocessed captures together with their patches, which are far larger."""

@@ -80,11 +80,11 @@ class GraphBuilder:
         constants = map(self.constant, inputs if bias is None else [*inputs, bias])
         return self.node("DynamicQuantizeMatMul", x, *constants, domain=RUNTIME_DOMAIN)
 
-    def serialise(self, input_name: str, shape: tuple[int, ...], output_name: str) -> bytes:
-        """Declare the uint8 input, of shape (n, *shape), and the float output, and return the ONNX model's bytes."""
+    def serialise(self, input_name: str, shape: tuple[int, ...], *output_names: str) -> bytes:
+        """Declare the uint8 input, of shape (n, *shape), and the float outputs, and return the ONNX model's bytes."""
         graph = self._model.graph
         graph.input.append(helper.make_tensor_value_info(input_name, onnx.TensorProto.UINT8, ["n", *shape]))
-        graph.output.append(helper.make_tensor_value_info(output_name, onnx.TensorProto.FLOAT, None))
+        graph.output.extend(helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, None) for name in output_names)
         return bytes(self._model.SerializeToString())
 
 

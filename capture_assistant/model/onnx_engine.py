@@ -13,7 +13,7 @@ from capture_assistant.media.image.pictures import Picture
 from capture_assistant.media.image.registration import signature_of
 from capture_assistant.model import onnx_graph
 from capture_assistant.model.backbone import Backbone, Floats
-from capture_assistant.model.engine_protocol import EngineOutput, Precision, Workload
+from capture_assistant.model.engine_protocol import Activations, EngineOutput, Precision, Workload
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read when the library loads
 
@@ -42,16 +42,24 @@ class OnnxEngine:
 
     def read(self, capture: CaptureSource) -> EngineOutput:
         """Preprocess one capture and run the backbone on it."""
-        pixels, measures = self._preprocessing.prepare(capture)
-        return EngineOutput(self._run_one(pixels), measures, signature_of(pixels))
+        pixels, measures, covers = self._preprocessing.prepare(capture)
+        features, patches = self._run_one(pixels)
+        return EngineOutput(features, measures, signature_of(pixels), patches, covers)
 
     def features(self, batch: Picture) -> Floats:
         """Return the features, (n, features), of preprocessed captures, (n, height, width, channels)."""
         with ThreadPoolExecutor(self._workers, thread_name_prefix="engine") as pool:
-            return np.stack(list(pool.map(self._run_one, batch)))
+            return np.stack(list(pool.map(lambda pixels: self._run_one(pixels)[0], batch)))
 
-    def _run_one(self, pixels: Picture) -> Floats:
-        return np.asarray(self._session.run(None, {onnx_graph.INPUT: pixels[None]})[0][0])
+    def activations(self, batch: Picture) -> Activations:
+        """Return the features and the patches of preprocessed captures."""
+        with ThreadPoolExecutor(self._workers, thread_name_prefix="engine") as pool:
+            features, patches = zip(*pool.map(self._run_one, batch), strict=True)
+        return Activations(np.stack(features), np.stack(patches))
+
+    def _run_one(self, pixels: Picture) -> tuple[Floats, Floats]:
+        features, patches = self._session.run(None, {onnx_graph.INPUT: pixels[None]})
+        return features[0], patches[0]
 
 
 def _open_session(model: bytes, threads: int) -> onnxruntime.InferenceSession:

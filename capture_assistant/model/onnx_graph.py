@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import onnx
@@ -28,8 +29,15 @@ from capture_assistant.model.onnx_builder import RUNTIME_DOMAIN, GraphBuilder
 INPUT = "pixels"
 
 
+class _Outputs(NamedTuple):
+    """The names of a network's outputs in the graph."""
+
+    features: list[str]  # to be concatenated
+    patches: str
+
+
 def build(backbone: Backbone, *, int8: bool = False) -> bytes:
-    """Return a serialised ONNX model from uint8 inputs, (n, height, width, channels), to features, (n, features)."""
+    """Return a serialised ONNX model from uint8 inputs, (n, height, width, channels), to features and patches."""
     graph = GraphBuilder(backbone, int8=int8)
     scale, shift = backbone.spec.preprocessing.scale_and_shift()
     x = graph.node("Cast", INPUT, to=onnx.TensorProto.FLOAT)
@@ -37,34 +45,40 @@ def build(backbone: Backbone, *, int8: bool = False) -> bytes:
         x = graph.node("MatMul", x, graph.constant(TO_GREY))
     x = graph.node("Add", graph.node("Mul", x, graph.constant(scale)), graph.constant(shift))
     x = graph.node("Transpose", x, perm=[0, 3, 1, 2])
-    parts = _features(graph, backbone.spec, x)
-    return graph.serialise(INPUT, backbone.shape, graph.node("Concat", *parts, axis=1))
+    outputs = _network(graph, backbone.spec, x)
+    return graph.serialise(INPUT, backbone.shape, graph.node("Concat", *outputs.features, axis=1), outputs.patches)
 
 
-def _features(graph: GraphBuilder, backbone: BackboneSpec, x: str) -> list[str]:
-    """Add the network, and return the values that are concatenated into its features."""
+def _network(graph: GraphBuilder, backbone: BackboneSpec, x: str) -> _Outputs:
     spec = backbone.network
     if isinstance(spec, PairSpec):
-        return _resnet(graph, spec.classifier, x, "classifier.") + _resnet(graph, spec.recommender, x, "recommender.")
+        classifier = _resnet(graph, spec.classifier, x, "classifier.")
+        recommender = _resnet(graph, spec.recommender, x, "recommender.")
+        return _Outputs(classifier.features + recommender.features, classifier.patches)
     if isinstance(spec, WhisperSpec):
         return _whisper(graph, spec, x, token_count=backbone.preprocessing.shape[1] // 2)
-    return _vit(graph, spec, x) if isinstance(spec, VitSpec) else _resnet(graph, spec, x)
+    if isinstance(spec, VitSpec):
+        return _vit(graph, spec, x, side=backbone.preprocessing.shape[0] // spec.patch)
+    return _resnet(graph, spec, x)
 
 
-def _vit(graph: GraphBuilder, spec: VitSpec, x: str) -> list[str]:
-    positions = graph.weight("positions")
+def _vit(graph: GraphBuilder, spec: VitSpec, x: str, side: int) -> _Outputs:
+    """Add a vision transformer with a grid of ``side`` × ``side`` patches."""
     x = graph.node("Conv", x, *graph.parameters("patches", "weight", "bias"), strides=[spec.patch] * 2)
     x = graph.node("Transpose", graph.node("Reshape", x, graph.integers(0, 0, -1)), perm=[0, 2, 1])
     # The padding is a first token of zeros. The first position embedding includes the class token, and fills it in.
-    x = graph.node("Add", graph.node("Pad", x, graph.integers(0, 1, 0, 0, 0, 0)), graph.constant(positions))
-    return [
-        graph.node("ReduceMean", graph.slice_tokens(tokens, start, end), axes=[1], keepdims=0)
-        for tokens in _tapped_tokens(graph, spec, x)
-        for start, end in ((0, 1), (1, positions.shape[1]))  # the class token, then the patches
-    ]
+    padded = graph.node("Pad", x, graph.integers(0, 1, 0, 0, 0, 0))
+    x = graph.node("Add", padded, graph.constant(graph.weight("positions")))
+    features, patches = [], []
+    for tokens in _tapped_tokens(graph, spec, x):
+        patches.append(graph.slice_tokens(tokens, 1, 1 + side**2))
+        features.append(graph.node("Flatten", graph.slice_tokens(tokens, 0, 1)))
+        features.append(graph.node("ReduceMean", patches[-1], axes=[1], keepdims=0))
+    grid = graph.node("Reshape", graph.node("Concat", *patches, axis=2), graph.integers(0, side, side, -1))
+    return _Outputs(features, grid)
 
 
-def _whisper(graph: GraphBuilder, spec: WhisperSpec, x: str, token_count: int) -> list[str]:
+def _whisper(graph: GraphBuilder, spec: WhisperSpec, x: str, token_count: int) -> _Outputs:
     """Add Whisper's encoder. ``token_count`` leaves out the tokens of the padding."""
     x = graph.node("Squeeze", x, graph.integers(1))
     pooling = _pooling_weights(graph, x, token_count)
@@ -74,11 +88,11 @@ def _whisper(graph: GraphBuilder, spec: WhisperSpec, x: str, token_count: int) -
         x = graph.node("Gelu", x, domain=RUNTIME_DOMAIN)
     positions = graph.constant(graph.weight("positions")[:, : token_count + spec.silence // 2])
     x = graph.node("Add", graph.node("Transpose", x, perm=[0, 2, 1]), positions)
-    pooled = (
-        graph.node("MatMul", pooling, graph.slice_tokens(tokens, 0, token_count))
-        for tokens in _tapped_tokens(graph, spec, x)
-    )
-    return [graph.node("Flatten", features) for features in pooled]
+    tapped = [graph.slice_tokens(tokens, 0, token_count) for tokens in _tapped_tokens(graph, spec, x)]
+    features = [graph.node("Flatten", graph.node("MatMul", pooling, tokens)) for tokens in tapped]
+    weights = graph.node("Transpose", graph.slice_tokens(pooling, 0, 1), perm=[0, 2, 1])
+    patches = graph.node("Concat", weights, *tapped, axis=2)
+    return _Outputs(features, graph.node("Unsqueeze", patches, graph.integers(1)))
 
 
 def _pooling_weights(graph: GraphBuilder, x: str, token_count: int) -> str:
@@ -133,8 +147,8 @@ def _linear_per_token(graph: GraphBuilder, x: str, weight: Floats, bias: Floats)
     return graph.node("Add", graph.node("Mul", graph.linear(scaled, weight), peaks), graph.constant(bias))
 
 
-def _resnet(graph: GraphBuilder, spec: ResNetSpec, x: str, prefix: str = "") -> list[str]:
-    """Add a ResNet whose tensor names start with ``prefix``, and return its pooled features."""
+def _resnet(graph: GraphBuilder, spec: ResNetSpec, x: str, prefix: str = "") -> _Outputs:
+    """Add a ResNet whose tensor names start with ``prefix``."""
 
     def convolve(layer: str, norm: str, x: str, stride: int) -> str:
         kernel = graph.weight(f"{layer}.weight")
@@ -155,4 +169,5 @@ def _resnet(graph: GraphBuilder, spec: ResNetSpec, x: str, prefix: str = "") -> 
                 x = convolve(f"{block}.downsample.0", f"{block}.downsample.1", x, stride)
             x = graph.node("Relu", graph.node("Add", x, inner))
     pools = ["GlobalAveragePool", "GlobalMaxPool"] if spec.peaks else ["GlobalAveragePool"]
-    return [graph.node("Flatten", graph.node(pool, x)) for pool in pools]
+    features = [graph.node("Flatten", graph.node(pool, x)) for pool in pools]
+    return _Outputs(features, graph.node("Transpose", x, perm=[0, 2, 3, 1]))

@@ -20,6 +20,7 @@ from capture_assistant.media.image import pictures, quality
 from capture_assistant.media.image import transforms as image_transforms
 from capture_assistant.media.image.pictures import Picture
 from capture_assistant.media.image.quality import QualityLimits
+from capture_assistant.media.regions import WHOLE, Box
 from capture_assistant.model.frozen_record import FrozenRecord
 from capture_assistant.rig.axes import Media
 from capture_assistant.rig.simulation import Effect
@@ -33,15 +34,16 @@ class Prepared(NamedTuple):
 
     pixels: Picture  # uint8, of shape (height, width, channels)
     measures: Sequence[float]  # a Quality or a Loudness, to be compared with the model's limits
+    covers: Box = WHOLE  # the part of the capture's picture, or of its spectrogram, that the pixels show
 
 
 class ImagePreprocessing(FrozenRecord):
-    """Crops a picture to its central square and resizes it, and says how its channels are normalised."""
+    """Resizes a picture to a square, and says how its channels are normalised."""
 
     media: ClassVar[Media] = "picture"
     limits: ClassVar[type[Limits]] = QualityLimits
 
-    fit: Literal["centre-square"] = "centre-square"
+    fit: Literal["whole", "centre-square"] = "whole"  # models up to version 4 were trained on the central square
     size: int = Field(ge=16, le=2048)  # pixels
     mean: tuple[float, float, float] = (0.485, 0.456, 0.406)
     deviation: tuple[float, float, float] = (0.229, 0.224, 0.225)
@@ -53,9 +55,18 @@ class ImagePreprocessing(FrozenRecord):
         return self.size, self.size, 3
 
     def prepare(self, capture: CaptureSource, effects: Sequence[Effect] = (), seed: int = 0) -> Prepared:
-        """Crop, resize and measure a picture. ``effects`` simulate another setting, with noise drawn from ``seed``."""
-        pixels = image_transforms.render(pictures.as_picture(capture), effects, self.size, seed)
-        return Prepared(pixels, quality.measure(pixels))
+        """Resize and measure a picture. ``effects`` simulate another setting, with noise drawn from ``seed``."""
+        part, covers = self.visible_part(pictures.as_picture(capture))
+        pixels = image_transforms.render(part, effects, self.size, seed)
+        return Prepared(pixels, quality.measure(pixels), covers)
+
+    def visible_part(self, picture: Picture) -> tuple[Picture, Box]:
+        """Return the part of a picture that the network sees, and where it lies."""
+        if self.fit == "whole":
+            return picture, WHOLE
+        square = pictures.centre_square(picture)
+        top, left = ((1 - len(square) / side) / 2 for side in picture.shape[:2])
+        return square, Box(left, top, 1 - left, 1 - top)
 
     def scale_and_shift(self) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
         """Return two arrays of shape (3,), such that pixels × scale + shift is the normalised input."""
@@ -92,7 +103,8 @@ class AudioPreprocessing(FrozenRecord):
     def prepare(self, capture: CaptureSource, effects: Sequence[Effect] = (), seed: int = 0) -> Prepared:
         """Compute a recording's spectrogram and loudness, after any ``effects`` that simulate another setting."""
         sound = audio_transforms.render(as_sound(capture), effects, seed)
-        return Prepared(spectrograms.prepare(sound, self.frames, self.bands, self.highest), loudness.measure(sound))
+        pixels, covers = spectrograms.prepare(sound, self.frames, self.bands, self.highest)
+        return Prepared(pixels, loudness.measure(sound), covers)
 
     def scale_and_shift(self) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
         """Return two arrays of shape (1,), such that pixels × scale + shift is on Whisper's scale.

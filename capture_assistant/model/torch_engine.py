@@ -22,7 +22,7 @@ from capture_assistant.media.image import quality
 from capture_assistant.media.image.pictures import Picture, as_picture
 from capture_assistant.media.image.registration import signature_of
 from capture_assistant.model.backbone import Backbone, Floats
-from capture_assistant.model.engine_protocol import EngineOutput, Precision
+from capture_assistant.model.engine_protocol import Activations, EngineOutput, Precision
 from capture_assistant.model.networks import Network
 from capture_assistant.model.networks.preprocessing import DevicePreprocessor
 from capture_assistant.model.preprocessing import AudioPreprocessing
@@ -49,6 +49,7 @@ class TorchEngine:
             self._network = network.to(device)
             self._preprocessor = DevicePreprocessor(torch.device(device))
             self._input = torch.zeros(backbone.shape, dtype=torch.uint8, device=device)
+            self._shapes = [output.shape[1:] for output in self._network.activations(self._input[None])]
             self._run = _as_cuda_graph(self._forward) if device == "cuda" else self._forward
             self._output = torch.empty(self._run().shape, dtype=torch.uint8, pin_memory=device == "cuda")
 
@@ -57,12 +58,13 @@ class TorchEngine:
         if isinstance(self._preprocessing, AudioPreprocessing):
             sound = as_sound(capture)
             with self._exclusive_inference():
-                features, pixels = self._run_one(self._preprocessor.sound(sound, self._preprocessing))
-            return EngineOutput(features, loudness.measure(sound), signature_of(pixels))
-        picture = as_picture(capture)
+                spectrogram, covers = self._preprocessor.sound(sound, self._preprocessing)
+                features, patches, pixels = self._run_one(spectrogram)
+            return EngineOutput(features, loudness.measure(sound), signature_of(pixels), patches, covers)
+        part, covers = self._preprocessing.visible_part(as_picture(capture))
         with self._exclusive_inference():
-            features, pixels = self._run_one(self._preprocessor.picture(picture, self._preprocessing.size))
-        return EngineOutput(features, quality.measure(pixels), signature_of(pixels))
+            features, patches, pixels = self._run_one(self._preprocessor.picture(part, self._preprocessing.size))
+        return EngineOutput(features, quality.measure(pixels), signature_of(pixels), patches, covers)
 
     def features(self, batch: Picture) -> Floats:
         """Return the features, (n, features), of preprocessed captures, (n, height, width, channels)."""
@@ -72,20 +74,28 @@ class TorchEngine:
             features: Tensor = self._network(self._preprocessor.upload(batch))
             return features.float().cpu().numpy()
 
+    def activations(self, batch: Picture) -> Activations:
+        """Return the features and the patches of preprocessed captures."""
+        with self._exclusive_inference():
+            features, patches = self._network.activations(self._preprocessor.upload(batch))
+            return Activations(features.float().cpu().numpy(), patches.float().cpu().numpy())
+
     def _forward(self) -> Tensor:
-        """Run the network on the input buffer, and return the bytes of the features and then of the input.
+        """Run the network on the input buffer, and return the bytes of the features, the patches and the input.
 
-        Joining them lets one copy bring both back to the host.
+        Joining them lets one copy bring all three back to the host.
         """
-        features = self._network(self._input[None])[0].float()
-        return torch.cat([features.view(torch.uint8), self._input.flatten()])
+        outputs = [output.float().flatten() for output in self._network.activations(self._input[None])]
+        return torch.cat([torch.cat(outputs).view(torch.uint8), self._input.flatten()])
 
-    def _run_one(self, pixels: Tensor) -> tuple[Floats, Picture]:
-        """Return one preprocessed capture's features and its pixels, both on the host."""
+    def _run_one(self, pixels: Tensor) -> tuple[Floats, Floats, Picture]:
+        """Return one preprocessed capture's features, patches and pixels, all on the host."""
         self._input.copy_(pixels)
         result = self._output.copy_(self._run()).numpy().copy()  # the first copy waits for the GPU
-        features, prepared = np.split(result, [-self._input.numel()])
-        return features.view(np.float32), prepared.reshape(self._input.shape)
+        outputs, prepared = np.split(result, [-self._input.numel()])
+        features_shape, patches_shape = self._shapes
+        features, patches = np.split(outputs.view(np.float32), [features_shape.numel()])
+        return features.copy(), patches.reshape(patches_shape), prepared.reshape(self._input.shape)
 
     @contextmanager
     def _exclusive_inference(self) -> Iterator[None]:

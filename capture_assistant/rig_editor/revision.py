@@ -14,7 +14,7 @@ from capture_assistant.core.files import digest, write_atomically
 from capture_assistant.core.i18n import tr, tr_plural
 from capture_assistant.core.tables import column_key
 from capture_assistant.core.text import join_words
-from capture_assistant.media.image.pictures import encode, prepare
+from capture_assistant.media.image.pictures import centre_square, encode, prepare
 from capture_assistant.project.catalogue import queries
 from capture_assistant.project.catalogue.database import new_id
 from capture_assistant.project.catalogue.records import Renaming
@@ -201,7 +201,7 @@ def _setup(draft: Draft) -> tuple[Setup, dict[str, bytes]]:
         for level in axis.levels:
             if (photo := level.photo) is not None:
                 if not isinstance(photo, str):
-                    data = encode(prepare(photo, _PHOTO_SIZE))
+                    data = encode(prepare(centre_square(photo), _PHOTO_SIZE))
                     photo = f"photos/{digest(data)[:32]}.png"
                     files[photo] = data
                 paths.setdefault(axis.name, {})[level.name] = photo

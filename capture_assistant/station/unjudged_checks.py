@@ -42,7 +42,7 @@ class UnjudgedChecks:
 
     def _read(self, content: Content, setting: Setting) -> Shot:
         if self._advisor is None:
-            pixels, measures = self._preprocessing.prepare(content)
+            pixels, measures, _ = self._preprocessing.prepare(content)
             return Shot(setting, _NO_SCORES, _NO_SCORES, measures=measures, signature=signature_of(pixels))
         shot = self._advisor.read(content, setting)
         # An unfamiliar shot is worth collecting, but the model's scores for it mean nothing.

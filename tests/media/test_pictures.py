@@ -5,6 +5,7 @@ from PIL import Image
 from capture_assistant.core.errors import MediaError
 from capture_assistant.media.image import pictures
 from capture_assistant.media.image.quality import QualityLimits, measure
+from capture_assistant.model.preprocessing import ImagePreprocessing
 from tests.media.files import saved
 
 RAMP = np.linspace(0, 255, 48 * 32 * 3).astype(np.uint8).reshape(32, 48, 3)
@@ -40,8 +41,19 @@ def test_other_arrays_are_refused_and_not_guessed_at(capture):
         pictures.as_picture(capture)
 
 
-def test_the_network_sees_the_centred_square():
-    assert np.array_equal(pictures.prepare(RAMP, 32), RAMP[:, 8:40])
+@pytest.mark.parametrize("shape", [(1080, 1920), (1920, 1080), (90, 2000), (40, 64), (169, 167)])
+@pytest.mark.parametrize("corner", [(0, 0), (0, -1), (-1, 0), (-1, -1)])
+def test_a_mark_in_any_corner_reaches_the_network(shape, corner):
+    picture = np.zeros((*shape, 3), np.uint8)
+    picture[corner[0], :], picture[:, corner[1]] = 255, 255  # two lines, one pixel wide
+    prepared = ImagePreprocessing(size=168).prepare(picture).pixels
+    assert min(prepared[corner[0], 84].min(), prepared[84, corner[1]].min()) > 15
+
+
+def test_a_model_that_was_trained_on_the_central_square_still_gets_that():
+    prepared = ImagePreprocessing(size=32, fit="centre-square").prepare(RAMP)
+    assert np.array_equal(prepared.pixels, RAMP[:, 8:40])
+    assert prepared.covers == pytest.approx((1 / 6, 0, 5 / 6, 1))
 
 
 @pytest.mark.parametrize(("grey", "fault"), [(2, "too dark"), (254, "too bright"), (128, "blank")])

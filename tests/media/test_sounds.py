@@ -100,7 +100,7 @@ def test_channels_that_would_cancel_do_not():
 
 @pytest.mark.parametrize("seconds", [0.0002, 0.3, 30])
 def test_any_length_gives_one_shape(seconds):
-    pixels = spectrograms.prepare(Sound.of(tone(44_100, seconds), 44_100), 100, 80, 7500)
+    pixels, _ = spectrograms.prepare(Sound.of(tone(44_100, seconds), 44_100), 100, 80, 7500)
     assert (pixels.shape, pixels.max()) == ((80, 100, 1), 255)
 
 
@@ -110,7 +110,7 @@ def test_a_word_is_found_in_a_long_recording_at_any_level():
     for start, gain in ((16_000, 1), (16_000 * 17, 0.1)):
         samples = quiet.copy()
         samples[start : start + 16_000] = WORD.mono()
-        prepared.append(spectrograms.prepare(Sound.of(gain * samples, 16_000), 50, 80, 7500).astype(int))
+        prepared.append(spectrograms.prepare(Sound.of(gain * samples, 16_000), 50, 80, 7500)[0].astype(int))
     assert np.abs(prepared[0] - prepared[1]).mean() < 0.5
 
 

@@ -52,8 +52,10 @@ def test_the_device_prepares_a_picture_as_the_cpu_does(device, shape):
 @pytest.mark.parametrize(("lead", "length", "rate"), [(0, 100, 16_000), (0, 9000, 16_000), (70_000, None, 44_100)])
 def test_the_device_prepares_a_recording_as_the_cpu_does(device, lead, length, rate):
     sound, preprocessing = as_sound((np.pad(spoken_word("stop", CLEAR)[0][:length], lead), rate)), AudioPreprocessing()
-    ours = DevicePreprocessor(torch.device(device)).sound(sound, preprocessing).cpu().numpy().astype(int)
-    assert np.abs(ours - preprocessing.prepare(sound).pixels).max() <= 1
+    ours, covers = DevicePreprocessor(torch.device(device)).sound(sound, preprocessing)
+    expected = preprocessing.prepare(sound)
+    assert np.abs(ours.cpu().numpy().astype(int) - expected.pixels).max() <= 1
+    assert covers == expected.covers
 
 
 @pytest.mark.parametrize("kind", ["resnet", "sound resnet", "picture", "sound"])
@@ -64,14 +66,19 @@ def test_half_precision_reads_captures_of_changing_size_as_the_cpu_does(device, 
     captures = [picture, cv2.resize(picture, (1920, 1080)), picture[::2, ::2]]
     captures = [(samples, rate), (np.tile(samples, 3)[:-999], rate)] if "sound" in kind else captures
     ours, cpu = TorchEngine(backbone, device, "half"), OnnxEngine(backbone)
-    for (features, measures, signature), capture in zip([*map(ours.read, captures)], captures, strict=True):
+    for (features, measures, signature, patches, covers), capture in zip(
+        [*map(ours.read, captures)], captures, strict=True
+    ):
         expected = cpu.read(capture)
         assert np.linalg.norm(features - expected.features) < 0.01 * np.linalg.norm(expected.features)
+        assert np.linalg.norm(patches - expected.patches) < 0.01 * np.linalg.norm(expected.patches)
+        assert covers == expected.covers
         assert measures == pytest.approx(expected.measures, abs=0.5)
         assert view_difference(signature, expected.signature) < 0.5
     check = engine.make_check(cpu, backbone.shape)
     assert engine.disagreement(ours, check) < engine.TOLERANCE
     assert ours.features(check["inputs"]) == pytest.approx(check["features"], abs=0.05, rel=0.02)
+    assert ours.activations(check["inputs"]).patches == pytest.approx(cpu.activations(check["inputs"]).patches, abs=0.1)
 
 
 def test_threads_can_share_one_engine(device, demo_model):
@@ -98,13 +105,13 @@ def test_auto_takes_half_precision_and_gives_the_cpus_verdict(pretend_gpu, advis
     ("broken", "running"), [({torch.half}, ("cuda", "float")), ({torch.half, torch.float}, ("cpu", "float"))]
 )
 def test_outputs_that_overflow_are_caught_by_the_check(pretend_gpu, monkeypatch, broken, running):
-    forward = Network.forward
+    activations = Network.activations
 
     def overflowing(self, pixels):
-        features = forward(self, pixels)
-        return features * torch.nan if features.dtype in broken else features
+        features, patches = activations(self, pixels)
+        return features * torch.nan if features.dtype in broken else features, patches
 
-    monkeypatch.setattr(Network, "forward", overflowing)
+    monkeypatch.setattr(Network, "activations", overflowing)
     advisor = Advisor.load(DEMO_MODEL)
     assert (advisor.engine, advisor.precision) == running
     assert advisor.fallback.count("does not reproduce") == 1
@@ -114,7 +121,7 @@ def test_a_full_gpu_is_named(pretend_gpu, monkeypatch):
     def full(*_):
         raise torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 20 MiB")
 
-    monkeypatch.setattr(Network, "forward", full)
+    monkeypatch.setattr(Network, "activations", full)
     advisor = Advisor.load(DEMO_MODEL)
     assert (advisor.engine, "out of memory" in advisor.fallback) == ("cpu", True)
     with pytest.raises(ModelError, match="out of memory"):

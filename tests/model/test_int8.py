@@ -31,8 +31,8 @@ def spoil_int8(monkeypatch, spoil):
     run_one = OnnxEngine._run_one
 
     def spoilt(self, pixels):
-        features = run_one(self, pixels)
-        return spoil(features, pixels) if self.precision == "int8" else features
+        features, patches = run_one(self, pixels)
+        return spoil(features, pixels) if self.precision == "int8" else features, patches
 
     monkeypatch.setattr(OnnxEngine, "_run_one", spoilt)
 

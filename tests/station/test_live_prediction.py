@@ -46,5 +46,5 @@ def test_a_slight_change_is_judged(advisor, change):
 def test_halving_first_changes_little_of_what_a_network_sees():
     large = cv2.resize(frame(0), (2160, 2160))
     direct = cv2.resize(large, (168, 168), interpolation=cv2.INTER_AREA)
-    assert pictures.halvings(2160, 168) == 2
+    assert pictures.halvings((2160, 2160), 168) == 2
     assert np.abs(pictures.prepare(large, 168).astype(int) - direct).mean() < 0.5

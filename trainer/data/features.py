@@ -34,7 +34,7 @@ from trainer.data.dataset import Example
 from trainer.data.network_inputs import READING_STAGE, Loader, load_input, prefetch_batches
 
 _BATCH_SIZE = 32
-_CACHE_REVISION = 5  # raise it when decoding, preprocessing, int8, a simulated effect or a quality measure changes
+_CACHE_REVISION = 6  # raise it when decoding, preprocessing, int8, a simulated effect or a quality measure changes
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from capture_assistant.media.audio.sounds import Samples, Sound
 from capture_assistant.media.image.pictures import Picture
+from capture_assistant.media.regions import Box
 
 # Whisper's analysis: a window of 25 ms every 10 ms, on Slaney's mel scale, over a range of 80 dB.
 RATE = 16_000  # hertz
@@ -58,8 +59,8 @@ def centre_weights(frames: int) -> NDArray[np.float64]:
     return np.hanning(frames + 2)[1:-1]
 
 
-def prepare(sound: Sound, frames: int, bands: int, highest: float) -> Picture:
-    """Return a network's input: a uint8 log-mel spectrogram of shape (bands, frames, 1).
+def prepare(sound: Sound, frames: int, bands: int, highest: float) -> tuple[Picture, Box]:
+    """Return a network's input, a uint8 log-mel spectrogram of shape (bands, frames, 1), and the part that it covers.
 
     The loudest point is 255, so the recording's level does not matter. A long recording is cut to its loudest excerpt,
     and a short one is padded with silence on both sides.
@@ -67,10 +68,16 @@ def prepare(sound: Sound, frames: int, bands: int, highest: float) -> Picture:
     power = mel_power(to_input_samples(sound), bands)
     power[~bands_below(bands, highest)] = 0
     missing = max(0, frames - power.shape[1])
-    start = 0 if missing else np.correlate(power.sum(axis=0), centre_weights(frames), "valid").argmax()
+    start = 0 if missing else int(np.correlate(power.sum(axis=0), centre_weights(frames), "valid").argmax())
     excerpt = np.pad(power[:, start : start + frames], ((0, 0), (missing // 2, missing - missing // 2)))
     decibels = 10 * np.log10(excerpt / max(float(excerpt.max()), 1e-12) + 1e-12)
-    return np.asarray((255 * (1 + decibels / RANGE)).round().clip(0, 255), np.uint8)[..., None]
+    pixels = np.asarray((255 * (1 + decibels / RANGE)).round().clip(0, 255), np.uint8)[..., None]
+    return pixels, excerpt_box(start - missing // 2, frames, power.shape[1])
+
+
+def excerpt_box(start: int, frames: int, total: int) -> Box:
+    """Return where an excerpt lies in the picture of a recording of ``total`` frames."""
+    return Box(left=start / total, right=(start + frames) / total)
 
 
 def draw(sound: Sound, width: int, height: int) -> Picture:

@@ -91,12 +91,16 @@ def encode(picture: Picture) -> bytes:
 
 
 def prepare(picture: Picture, size: int) -> Picture:
-    """Crop a picture to its central square, and resize that to (size, size, 3)."""
-    square = centre_square(picture)
-    for _ in range(halvings(len(square), size)):
-        square = np.asarray(cv2.resize(square, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA), np.uint8)
-    method = cv2.INTER_AREA if len(square) >= size else cv2.INTER_CUBIC
-    return np.asarray(cv2.resize(square, (size, size), interpolation=method), np.uint8)
+    """Resize a whole picture to (size, size, 3), whatever its aspect ratio."""
+    for _ in range(halvings(picture.shape[:2], size)):
+        picture = np.asarray(cv2.resize(picture, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA), np.uint8)
+    height, width = picture.shape[:2]
+    if min(height, width) < size < max(height, width):
+        # OpenCV averages areas only if both sides shrink. Otherwise a thin line could fall between its samples.
+        shrunk = cv2.resize(picture, (min(width, size), min(height, size)), interpolation=cv2.INTER_AREA)
+        picture = np.asarray(shrunk, np.uint8)
+    method = cv2.INTER_AREA if min(height, width) >= size else cv2.INTER_CUBIC
+    return np.asarray(cv2.resize(picture, (size, size), interpolation=method), np.uint8)
 
 
 def centre_square(picture: Picture) -> Picture:
@@ -107,10 +111,12 @@ def centre_square(picture: Picture) -> Picture:
     return picture[top : top + side, left : left + side]
 
 
-def halvings(side: int, size: int) -> int:
-    """Return how many times to halve a square of ``side`` pixels before resizing it to ``size``.
+def halvings(shape: Sequence[int], size: int) -> int:
+    """Return how many times to halve a picture of this (height, width) before resizing it to a square of ``size``.
 
-    OpenCV halves several times faster than it resizes. Halving changes the result little while the square is still far
+    OpenCV halves several times faster than it resizes. Halving changes the result little while the picture is still far
     too large.
     """
-    return 1 + halvings(side // 2, size) if side % 2 == 0 and side >= 5 * size else 0
+    height, width = shape
+    can_halve = height % 2 == 0 and width % 2 == 0 and min(shape) >= 3 * size and max(shape) >= 5 * size
+    return 1 + halvings((height // 2, width // 2), size) if can_halve else 0

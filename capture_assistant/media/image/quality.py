@@ -43,7 +43,7 @@ class Quality(NamedTuple):
 
 
 def measure(prepared: Picture) -> Quality:
-    """Measure a picture that has been cropped and resized to a network's input, (size, size, 3)."""
+    """Measure a picture that has been resized to a network's input, (size, size, 3)."""
     grey = cv2.cvtColor(prepared, cv2.COLOR_RGB2GRAY).astype(np.float32)
     small = _resized(grey, _MEASURED_SIZE)
     shadows, highlights = np.percentile(small, [1, 99])

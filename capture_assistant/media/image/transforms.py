@@ -19,7 +19,7 @@ _FULL_WELL = 2000  # electrons; it sets the shot noise that dim light brings out
 
 
 def render(picture: Picture, effects: Sequence[Effect], size: int, seed: int = 0) -> Picture:
-    """Crop and resize a picture to (size, size, 3) and apply the effects, with any noise drawn from ``seed``.
+    """Resize a picture to (size, size, 3) and apply the effects, with any noise drawn from ``seed``.
 
     The effects are applied in a camera's order: zoom, exposure, then contrast.
     """

@@ -42,11 +42,15 @@ class Network(nn.Module):
 
     def forward(self, pixels: Tensor) -> Tensor:
         """Map uint8 inputs, (n, height, width, channels), to features, (n, features)."""
+        return self.activations(pixels)[0]
+
+    def activations(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the features of uint8 inputs, and their patches, (n, rows, columns, channels)."""
         if self.spec.preprocessing.grey:
             pixels = pixels.to(self.to_grey.dtype) @ self.to_grey
         inputs = (pixels * self.scale + self.shift).to(next(self.body.parameters()).dtype)
-        features: Tensor = self.body(inputs.permute(0, 3, 1, 2))
-        return features
+        features, patches = self.body(inputs.permute(0, 3, 1, 2))
+        return features, patches
 
 
 def _build_body(spec: BackboneSpec) -> Vit | Whisper | ResNet | ResNetPair:

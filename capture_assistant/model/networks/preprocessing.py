@@ -18,6 +18,7 @@ from capture_assistant.media.audio import spectrograms
 from capture_assistant.media.audio.sounds import Sound
 from capture_assistant.media.image import pictures
 from capture_assistant.media.image.pictures import Picture
+from capture_assistant.media.regions import Box
 from capture_assistant.model.preprocessing import AudioPreprocessing
 
 _MAX_SIDE = 4096  # pixels; a larger scan is resized on the host, to spare the GPU's memory
@@ -47,19 +48,22 @@ class DevicePreprocessor:
         return sent.view(torch.from_numpy(staged).dtype).reshape(values.shape)
 
     def picture(self, picture: Picture, size: int) -> Tensor:
-        """Return the central square of a picture, resized to uint8 of shape (size, size, 3)."""
-        square = pictures.centre_square(picture)
-        if not size < len(square) <= _MAX_SIDE:
+        """Return a whole picture, resized to uint8 of shape (size, size, 3)."""
+        shape = picture.shape[:2]
+        if min(shape) <= size or max(shape) > _MAX_SIDE:
             return self.upload(pictures.prepare(picture, size))
         # This must match OpenCV's area interpolation, which training uses and torchvision's resize does not offer.
-        planes = self.upload(square).permute(2, 0, 1).float()
-        for _ in range(pictures.halvings(len(square), size)):
+        planes = self.upload(picture).permute(2, 0, 1).float()
+        for _ in range(pictures.halvings(shape, size)):
             planes = (functional.avg_pool2d(planes, 2) + 0.5).floor()  # as OpenCV rounds
-        weights = _area_weights(planes.shape[1], size, self._device)
-        return (weights @ planes @ weights.T).round().to(torch.uint8).permute(1, 2, 0)
+        down, across = (_area_weights(side, size, self._device) for side in planes.shape[1:])
+        return (down @ planes @ across.T).round().to(torch.uint8).permute(1, 2, 0)
 
-    def sound(self, sound: Sound, preprocessing: AudioPreprocessing) -> Tensor:
-        """Return a recording's uint8 spectrogram, (bands, frames, 1). The host only mixes down and resamples."""
+    def sound(self, sound: Sound, preprocessing: AudioPreprocessing) -> tuple[Tensor, Box]:
+        """Return a recording's uint8 spectrogram, (bands, frames, 1), and the part of the recording that it covers.
+
+        The host only mixes down and resamples.
+        """
         window, filters, centre_weights = _spectrogram_tensors(preprocessing, self._device)
         samples = self.upload(spectrograms.pad_for_stft(spectrograms.to_input_samples(sound)))
         frames = samples.unfold(0, len(window), spectrograms.HOP)[:-1]
@@ -70,7 +74,8 @@ class DevicePreprocessor:
         excerpt = power[:, start + torch.arange(preprocessing.frames, device=self._device)]
         decibels = 10 * (excerpt / excerpt.max().clamp(min=1e-12) + 1e-12).log10()
         levels: Tensor = (255 * (1 + decibels / spectrograms.RANGE)).round().clamp(0, 255)
-        return levels.to(torch.uint8)[..., None]
+        covers = spectrograms.excerpt_box(int(start) - missing // 2, preprocessing.frames, len(frames))
+        return levels.to(torch.uint8)[..., None], covers
 
 
 @lru_cache(maxsize=8)

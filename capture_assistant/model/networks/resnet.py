@@ -45,12 +45,13 @@ class ResNet(nn.Module):
             self.stages.append(nn.Sequential(first, *(Block(width, width, 1) for _ in range(blocks - 1))))
             self.add_module(f"layer{stage + 1}", self.stages[-1])
 
-    def forward(self, pictures: Tensor) -> Tensor:
-        """Map normalised inputs, (n, channels, height, width), to pooled features, (n, features)."""
+    def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
+        """Map normalised inputs, (n, channels, height, width), to pooled features, (n, features), and to patches."""
         x = functional.max_pool2d(functional.relu(self.bn1(self.conv1(pictures))), 3, stride=2, padding=1)
         for stage in self.stages:
             x = stage(x)
-        return torch.cat([x.mean((2, 3)), x.amax((2, 3))], 1) if self.peaks else x.mean((2, 3))
+        features = torch.cat([x.mean((2, 3)), x.amax((2, 3))], 1) if self.peaks else x.mean((2, 3))
+        return features, x.permute(0, 2, 3, 1)
 
 
 class ResNetPair(nn.Module):
@@ -60,6 +61,7 @@ class ResNetPair(nn.Module):
         super().__init__()
         self.classifier, self.recommender = ResNet(spec.classifier, channels), ResNet(spec.recommender, channels)
 
-    def forward(self, pictures: Tensor) -> Tensor:
-        """Return the classifier's features followed by the recommender's, (n, features)."""
-        return torch.cat([self.classifier(pictures), self.recommender(pictures)], 1)
+    def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the classifier's features followed by the recommender's, and the classifier's patches."""
+        features, patches = self.classifier(pictures)
+        return torch.cat([features, self.recommender(pictures)[0]], 1), patches

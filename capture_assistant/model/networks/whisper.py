@@ -21,13 +21,15 @@ class Whisper(Transformer):
         self.conv2 = nn.Conv1d(spec.width, spec.width, 3, stride=2, padding=1)
         self.positions = nn.Parameter(torch.zeros(1, MAX_FRAMES // 2, spec.width))
 
-    def forward(self, spectrograms: Tensor) -> Tensor:
-        """Map spectrograms, (n, 1, bands, frames), to the tokens' mean and trend at each tap, (n, features)."""
+    def forward(self, spectrograms: Tensor) -> tuple[Tensor, Tensor]:
+        """Map spectrograms, (n, 1, bands, frames), to the tokens' mean and trend at each tap, and to the patches."""
         weights = pooling_weights(spectrograms[:, 0])
         x = functional.pad(spectrograms[:, 0], (0, self.silence), value=-1)
         x = functional.gelu(self.conv2(functional.gelu(self.conv1(x)))).transpose(1, 2)
-        tapped = self.tapped_tokens(x + self.positions[:, : x.shape[1]])
-        return torch.cat([(weights @ tokens[:, : weights.shape[2]].float()).flatten(1) for tokens in tapped], 1)
+        x = x + self.positions[:, : x.shape[1]]
+        tapped = [tokens[:, : weights.shape[2]].float() for tokens in self.tapped_tokens(x)]
+        features = torch.cat([(weights @ tokens).flatten(1) for tokens in tapped], 1)
+        return features, torch.cat([weights[:, 0, :, None], *tapped], 2)[:, None]
 
 
 def pooling_weights(spectrograms: Tensor) -> Tensor:

@@ -86,7 +86,7 @@ def eager_pass(backbone, files):
     network, transform = Network.from_backbone(backbone).to(device), transform_for(backbone.spec.preprocessing)
     for start in range(0, len(files), BATCH):
         batch = torch.stack([transform(Image.open(file).convert("RGB")) for file in files[start : start + BATCH]])
-        network.body(batch.to(device)).cpu()
+        network.body(batch.to(device))[0].cpu()
 
 
 def engine_pass(engine, backbone, files):

@@ -12,7 +12,6 @@ from torchvision.transforms import v2
 
 from capture_assistant.advice.advisor import Advisor, heads_and_policy
 from capture_assistant.core.environment import cores
-from capture_assistant.media.image.pictures import centre_square
 from capture_assistant.model import onnx_engine, onnx_graph
 from capture_assistant.model.engine import describe_engine
 from capture_assistant.model.engine_protocol import EngineOutput
@@ -64,7 +63,7 @@ def eager(backbone, device):
     @torch.inference_mode()
     def run(capture):
         if transform:
-            return network.body(transform(capture)[None].to(device)).cpu()
+            return network.body(transform(capture)[None].to(device))[0].cpu()
         return network(torch.from_numpy(preprocessing.prepare(capture).pixels)[None].to(device)).cpu()
 
     return run
@@ -72,7 +71,7 @@ def eager(backbone, device):
 
 def transform_for(preprocessing):
     size, normalise = preprocessing.size, v2.Normalize(preprocessing.mean, preprocessing.deviation)
-    return v2.Compose([v2.ToImage(), v2.Resize(size), v2.CenterCrop(size), v2.ToDtype(torch.float32, True), normalise])
+    return v2.Compose([v2.ToImage(), v2.Resize((size, size)), v2.ToDtype(torch.float32, True), normalise])
 
 
 def plain_onnx(backbone):
@@ -82,7 +81,7 @@ def plain_onnx(backbone):
 
     def run(capture):
         if size := preprocessing.size:
-            pixels = cv2.resize(centre_square(capture), (size, size), interpolation=cv2.INTER_AREA)
+            pixels = cv2.resize(capture, (size, size), interpolation=cv2.INTER_AREA)
         else:
             pixels = preprocessing.prepare(capture).pixels
         return session.run(None, {onnx_graph.INPUT: pixels[None]})
