@@ -12,6 +12,7 @@ import numpy as np
 
 from capture_assistant.advice.case import Case
 from capture_assistant.advice.heads import Heads
+from capture_assistant.advice.heat_maps import HeatMaps, class_activation_maps
 from capture_assistant.advice.policy import Policy, Steering
 from capture_assistant.advice.policy_tables import PolicyTables
 from capture_assistant.advice.policy_variants import make_policy
@@ -142,6 +143,11 @@ class Advisor:
         return self._manifest.quality
 
     @property
+    def sees_whole_picture(self) -> bool:
+        """Whether the network sees all of a picture. Up to version 4 it saw the central square. This is not public."""
+        return self._manifest.backbone.preprocessing.fit == "whole"
+
+    @property
     def value_ranges(self) -> tuple[ValueRange, ...]:
         """The ranges with which picture files that state none are read. They are not public."""
         return self._value_ranges
@@ -152,7 +158,12 @@ class Advisor:
         if self.media == "picture" and isinstance(capture, str | os.PathLike):
             capture = read_picture(Path(capture), self._value_ranges)
         output = self._engine.read(capture)
-        return self._heads.read(output, setting, self._policy.codes, self.limits.fault(output.measures))
+        heads = self._heads
+        shot = heads.read(output, setting, self._policy.codes, self.limits.fault(output.measures))
+        assert output.patches is not None
+        maps = class_activation_maps(self._manifest.backbone, heads.classifier, heads.ood_detector.mean, output.patches)
+        displayed = maps[:, ::-1] if self.media == "sound" else maps
+        return replace(shot, heat_maps=HeatMaps(displayed, output.covers), descriptor=heads.describe(output.features))
 
     def _record_fallback(self, reason: str) -> None:
         self._fallback = reason

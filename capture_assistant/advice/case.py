@@ -11,7 +11,9 @@ from capture_assistant.advice.shot import Shot
 from capture_assistant.advice.verdict import ANOTHER_SPECIMEN, Verdict
 from capture_assistant.core.errors import CaptureAssistantError
 from capture_assistant.core.i18n import tr
+from capture_assistant.core.text import join_words
 from capture_assistant.media.contents import CaptureSource
+from capture_assistant.model.backbone import Floats
 from capture_assistant.rig.axes import Setting
 
 
@@ -56,6 +58,26 @@ class Case:
         del self._steps[-1:]
         return self._decide(self._steps) if self._steps else None
 
+    def heat_map(self, label: str | None = None) -> Floats | None:
+        """Return the evidence for a label, by default the verdict's, over the whole of the last usable shot.
+
+        The map is a 2-D array whose corners are those of the picture, or of a recording's spectrogram with its low
+        frequencies at the bottom. Above 0, a place speaks for the label. Without a usable shot there is no map.
+        """
+        labels = self._policy.labels
+        if label is not None and label not in labels:
+            raise CaptureAssistantError(
+                tr(
+                    "There is no label called '{label}'; the labels are {labels}.",
+                    label=label,
+                    labels=join_words(labels),
+                )
+            )
+        shot = self.last_usable_shot()
+        if shot is None or shot.heat_maps is None:
+            return None
+        return shot.heat_maps.of_label(labels.index(label or self._decide(self._steps).label))
+
     # The rest is for the station, which needs the checked shot as well as the verdict. It is not public.
 
     def check(self, capture: CaptureSource, setting: Mapping[str, str]) -> Shot:
@@ -74,6 +96,10 @@ class Case:
     def last_shot(self) -> Shot:
         """Return the newest shot, as the checks have marked it."""
         return _shots_in(self._steps)[-1]
+
+    def last_usable_shot(self) -> Shot | None:
+        """Return the newest shot that counts as evidence, which is the one that ``heat_map`` lies over."""
+        return next((shot for shot in reversed(_shots_in(self._steps)) if shot.fault is None), None)
 
     def last_grade(self) -> QualityGrade:
         """Return the quality grade of the newest shot."""

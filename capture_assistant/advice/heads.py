@@ -74,6 +74,11 @@ class Heads:
             claimed=setting if is_contradicted else None,
         )
 
+    def describe(self, features: Floats) -> Floats:
+        """Return unit vectors that point the same way for captures that look alike, from shape (..., features)."""
+        scaled = (features - self.ood_detector.mean) / self.ood_detector.scale
+        return np.asarray(scaled / (np.linalg.norm(scaled, axis=-1, keepdims=True) + 1e-12))
+
     def _recognise(self, features: Floats, given: Setting, rig: Rig) -> Setting:
         """Return the levels that the capture shows.
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from capture_assistant.advice.heat_maps import HeatMaps
 from capture_assistant.advice.verdict import WRONG_SETTING
 from capture_assistant.media.image.pictures import Picture
 from capture_assistant.model.backbone import Floats
@@ -25,6 +26,8 @@ class Shot:
     seen: Setting = field(default_factory=Setting)  # the levels that the model recognised in it
     claimed: Setting | None = None  # the setting that it was given with, where a check found that to be wrong
     is_weak_match: bool = False  # it may show another specimen, though not so clearly as to ask the operator
+    heat_maps: HeatMaps | None = None  # training leaves them out
+    descriptor: Floats | None = None  # a unit vector, for finding captures that look alike; likewise left out
 
     @property
     def given_setting(self) -> Setting:
