@@ -138,6 +138,7 @@ class ActiveModel:
             fallback=advisor.fallback,
             previous=next(reversed(catalogue.activated_models()[:-1]), None),
             advice_only=advisor.advice_only,
+            sees_only_square=advisor.media == "picture" and not advisor.sees_whole_picture,
             labels=model.manifest.labels,
             rig=model.manifest.rig,
             cameras=model.manifest.training.cameras,

@@ -16,9 +16,8 @@ from capture_assistant.media.image.pictures import Picture
 from capture_assistant.project.catalogue.records import CaseDetails
 from capture_assistant.rig.axes import Rig, Setting
 from capture_assistant.rig.hardware import Setup
+from capture_assistant.station import shot_pictures
 from capture_assistant.station.phases import Phase
-
-THUMBNAIL_SIZE = 384  # pixels; enough for the strip on a 4K screen
 
 
 @dataclass(frozen=True)
@@ -41,6 +40,7 @@ class StoredShot:
     simulated: SimulatedSpecimen | None  # what a simulated device really showed
     flaw: str | None = None  # a sentence on a blemish, such as glare, that does not make the shot unusable
     sound: Sound | None = None  # to play back
+    picture: Picture | None = None  # the whole of it, reduced to the size at which it is shown
 
     @classmethod
     def from_content(
@@ -52,9 +52,13 @@ class StoredShot:
         simulated: SimulatedSpecimen | None = None,
     ) -> StoredShot:
         """Return the shot, with the thumbnail and the flaw of its picture or recording."""
-        thumbnail = contents.thumbnail(content, THUMBNAIL_SIZE)
-        sound = content if isinstance(content, Sound) else None
-        return cls(capture_id, thumbnail, checked, verdict, simulated, contents.find_flaw(content), sound)
+        if isinstance(content, Sound):
+            thumbnail = contents.thumbnail(content, shot_pictures.THUMBNAIL_SIDE)
+            return cls(capture_id, thumbnail, checked, verdict, simulated, contents.find_flaw(content), content)
+        picture = shot_pictures.reduced(content, shot_pictures.LARGE_SIDE)
+        thumbnail = shot_pictures.reduced(picture, shot_pictures.THUMBNAIL_SIDE)
+        flaw = contents.find_flaw(shot_pictures.seen_part(picture, checked))
+        return cls(capture_id, thumbnail, checked, verdict, simulated, flaw, picture=picture)
 
     @property
     def setting(self) -> Setting:
@@ -134,6 +138,7 @@ class ModelStatus:
     previous: str | None = None  # the ID of the one that was active before it
     doubt: str | None = None  # why a model that was asked for is waiting to be confirmed
     advice_only: bool = False
+    sees_only_square: bool = False  # it is an older model, which ignores all but the picture's central square
     labels: tuple[str, ...] = ()
     rig: Rig | None = None  # the rig that it was trained on
     cameras: tuple[str, ...] = ()  # the cameras that it was trained with
@@ -196,6 +201,11 @@ class StationState:
     def reviews_blind(self) -> bool:
         """Whether the Library hides the model's predictions."""
         return self.model.advice_only or self.preferences.blind_review
+
+    @property
+    def sees_only_square(self) -> bool:
+        """Whether shots are judged by their central square. Collected ones are for a new model, which sees all."""
+        return self.model.sees_only_square and self.collecting is None
 
     @property
     def advised(self) -> Setting | None:

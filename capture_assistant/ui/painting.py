@@ -44,13 +44,11 @@ class Canvas(QPainter):
         """Draw a picture, stretched to fill the rectangle."""
         self.drawImage(rect, image_of(picture))
 
-    def dim_around_square(self, rect: QRectF, kept: QRectF) -> None:
-        """Darken all of ``rect`` except the centred square of ``kept``, which is what the model sees."""
-        square = QRectF(0, 0, *[min(kept.width(), kept.height())] * 2)
-        square.moveCenter(kept.center())
+    def dim_around(self, rect: QRectF, kept: QRectF) -> None:
+        """Darken all of ``rect`` except ``kept``."""
         rest = QPainterPath()
         rest.addRect(rect)
-        rest.addRect(square)
+        rest.addRect(kept)
         self.fillPath(rest, QColor(0, 0, 0, 130))
 
     def width_of(self, text: str, size: int, *, bold: bool = False) -> float:
@@ -108,6 +106,14 @@ def fitted(picture: Picture, area: QRectF) -> QRectF:
     rect = QRectF(QPointF(), size)
     rect.moveCenter(area.center())
     return rect
+
+
+def central_square(rect: QRectF) -> QRectF:
+    """Return the largest square that is centred in a rectangle."""
+    side = min(rect.width(), rect.height())
+    square = QRectF(0, 0, side, side)
+    square.moveCenter(rect.center())
+    return square
 
 
 @lru_cache(maxsize=128)

@@ -17,6 +17,7 @@ from capture_assistant.media.image import hints, pictures
 from capture_assistant.media.image.motion import is_unchanged
 from capture_assistant.media.image.pictures import Picture
 from capture_assistant.rig.axes import Setting
+from capture_assistant.station.shot_pictures import seen_part
 
 _RATE_WINDOW = 15  # frames, whose median gives the rate
 
@@ -58,7 +59,8 @@ class LivePredictor:
             return LivePrediction(*self._timed(predict, content, setting), contents.find_flaw(content))
         small = pictures.prepare(content, hints.SIDE)
         if self._last is None or not is_unchanged(small, self._last[0]):
-            self._last = small, LivePrediction(*self._timed(predict, content, setting), hints.find_flaw(small))
+            shot, preview = self._timed(predict, content, setting)
+            self._last = small, LivePrediction(shot, preview, hints.find_flaw(seen_part(small, shot)))
         return self._last[1]
 
     def _timed(self, predict: Predict, content: Content, setting: Setting) -> tuple[Shot, Verdict | None]:

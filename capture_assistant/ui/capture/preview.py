@@ -17,7 +17,7 @@ from capture_assistant.station.live.frame_grabber import LatestFrame
 from capture_assistant.station.presenter import cue_to_show
 from capture_assistant.station.state import Cue
 from capture_assistant.ui.capture.sound_drawing import draw_sound
-from capture_assistant.ui.painting import CENTRE, Canvas, Painted, fitted
+from capture_assistant.ui.painting import CENTRE, Canvas, Painted, central_square, fitted
 
 _BADGE_HEIGHT, _CUE_HEIGHT = 24, 54
 _EXAMPLE_SHARE = 0.34  # of the width
@@ -32,6 +32,7 @@ class Preview(Painted):
         self.latest = LatestFrame()
         self.cue: Cue | None = None
         self.badge = ""
+        self.sees_only_square = False  # the model ignores the sides of the picture
         self._medium = MEDIA["picture"]
         self.frame_rect = QRectF(0, 0, 1, 1)  # where the frame was last drawn
         self._example: Picture | None = None
@@ -81,7 +82,8 @@ class Preview(Painted):
 
     def mark_model_input(self, canvas: Canvas, rect: QRectF) -> None:
         """Dim the part of the picture, which fills ``rect``, that the model does not see."""
-        canvas.dim_around_square(rect, rect)
+        if self.sees_only_square:
+            canvas.dim_around(rect, central_square(rect))
 
     def _draw_frame(self, canvas: Canvas, stage: QRectF, frame: Frame) -> None:
         if self._example is not None:

@@ -9,7 +9,7 @@ from capture_assistant.advice.policy import MAX_RETAKES
 from capture_assistant.core.i18n import tr
 from capture_assistant.station import presenter
 from capture_assistant.station.state import StoredShot
-from capture_assistant.ui.painting import CENTRE, Canvas, Painted
+from capture_assistant.ui.painting import CENTRE, Canvas, Painted, fitted
 from capture_assistant.ui.theme import Theme
 
 _SLOTS = 1 + MAX_RETAKES
@@ -55,7 +55,7 @@ class ShotStrip(Painted):
         caption = self._captions[number - 1]
         canvas.box(slot, colours.panel)
         side = slot.height() - 42
-        canvas.picture(QRectF(slot.left() + 7, 7, side, side), shot.thumbnail)
+        canvas.picture(fitted(shot.thumbnail, QRectF(slot.left() + 7, 7, side, side)), shot.thumbnail)
         beside = QRectF(slot.left() + side + 15, 7, slot.width() - side - 20, side)
         canvas.words(
             QRectF(beside.left(), 7, beside.width(), 20),

@@ -16,13 +16,14 @@ from capture_assistant.station.controller import StationController
 from capture_assistant.station.state import Cue
 from capture_assistant.ui.capture.preview import Preview
 from capture_assistant.ui.layouts import even_row, hbox, vbox
-from capture_assistant.ui.painting import Canvas
+from capture_assistant.ui.painting import Canvas, central_square
 from capture_assistant.ui.widgets import button, named, paragraph, without_mnemonics
 
 _HINTS = {
-    "picture": tr("Drag on the picture to keep only a region. The model sees the bright square."),
+    "picture": tr("Drag on the picture to keep only a region."),
     "sound": tr("Make the sound as the operator will. The level should rise well above the room’s, and never clip."),
 }
+_SQUARE_HINT = tr("Drag on the picture to keep only a region. The active model sees only the bright square.")
 _CHOOSE_DEVICE = {"picture": tr("Choose a camera"), "sound": tr("Choose a microphone")}
 _MIN_SHARE = 0.05  # of the frame's side; a smaller drag is an accident
 
@@ -55,13 +56,13 @@ class RegionPreview(Preview):
                 self._on_region(Region(left=box.left(), top=box.top(), width=box.width(), height=box.height()))
 
     def mark_model_input(self, canvas: Canvas, rect: QRectF) -> None:
-        """Outline the region, and dim all but the square in it that the model sees."""
+        """Outline the region, and dim what the model does not see."""
         assert self.latest.frame
         region = self.region if self.latest.frame.crop is None else Region()
         shares = QRectF(*self._corners).normalized() if self._corners else QRectF(*region.model_dump().values())
         corner = QPointF(rect.left() + shares.left() * rect.width(), rect.top() + shares.top() * rect.height())
         kept = QRectF(corner.x(), corner.y(), shares.width() * rect.width(), shares.height() * rect.height())
-        canvas.dim_around_square(rect, kept)
+        canvas.dim_around(rect, central_square(kept) if self.sees_only_square else kept)
         canvas.setPen(QPen(QColor(self.theme.colours.retake.fill), 2))
         canvas.setBrush(QColor(0, 0, 0, 0))
         canvas.drawRect(kept)
@@ -96,9 +97,10 @@ class CameraPanel(QWidget):
         grabber, media = self._station.grabber, self._station.state.setup.media
         source, latest = grabber.active_source, grabber.latest()
         self.preview.region = region
+        self.preview.sees_only_square = self._station.state.model.sees_only_square
         cue = Cue(True, setting_text, tr("Trying"))
         self.preview.show_live(latest, cue, presenter.badge(source, latest.frame), media)
-        self._hint.setText(_HINTS[media])
+        self._hint.setText(_SQUARE_HINT if self.preview.sees_only_square else _HINTS[media])
         self.whole.setVisible(media == "picture")
         self.whole.setEnabled(region != Region())
         self.camera.setText(without_mnemonics(grabber.source.name if latest.frame else _CHOOSE_DEVICE[media]))
