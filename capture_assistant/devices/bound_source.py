@@ -104,7 +104,9 @@ class BoundSource:
 
 def _cropped(frame: Frame) -> Frame:
     height, width = frame.picture.shape[:2]
-    left, top, crop_width, crop_height = box = frame.scene.region.box(width, height, frame.scene.binding.magnification)
+    scene = frame.scene
+    box = scene.region.box(width, height, scene.binding.magnification, scene.crop_centre)
+    left, top, crop_width, crop_height = box
     if frame.audio or (crop_width, crop_height) == (width, height):
         return frame
     return replace(frame, picture=frame.picture[top : top + crop_height, left : left + crop_width], crop=box)

@@ -43,6 +43,7 @@ class Scene:
     labels: tuple[str, ...] = ()
     slip: Slip | None = None
     value_ranges: tuple[ValueRange, ...] = ()  # for files that state none
+    crop_centre: tuple[float, float] | None = None  # where a digital zoom is aimed, in the device's pixels
 
 
 @dataclass(frozen=True)

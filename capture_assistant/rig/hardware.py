@@ -64,12 +64,21 @@ class Region(StrictModel):
             raise ValueError("the region reaches outside the frame")
         return self
 
-    def box(self, width: int, height: int, magnification: float = 1) -> tuple[int, int, int, int]:
-        """Return the region's left, top, width and height in pixels. Magnification shrinks it about its centre."""
+    def box(
+        self, width: int, height: int, magnification: float = 1, centre: tuple[float, float] | None = None
+    ) -> tuple[int, int, int, int]:
+        """Return the region's left, top, width and height in pixels.
+
+        Magnification shrinks it about its own centre, or as near to the pixel ``centre`` as keeps it inside the region.
+        """
         box_width = max(1, round(self.width * width / magnification))
         box_height = max(1, round(self.height * height / magnification))
         left = round((self.left + self.width / 2) * width - box_width / 2)
         top = round((self.top + self.height / 2) * height - box_height / 2)
+        if centre is not None:
+            outer_left, outer_top, outer_width, outer_height = self.box(width, height)
+            left = min(max(round(centre[0] - box_width / 2), outer_left), outer_left + outer_width - box_width)
+            top = min(max(round(centre[1] - box_height / 2), outer_top), outer_top + outer_height - box_height)
         return min(max(left, 0), width - box_width), min(max(top, 0), height - box_height), box_width, box_height
 
 

@@ -45,7 +45,8 @@ def replay_steps(project: Project, stored: StoredCase, case: Case | None, checks
             checked = checks.check(content, shot.setting, [earlier.checked for earlier in step.shots])
             checked = checked if shot.problem else checks.keep(checked)
         verdict = case.add_checked(checked) if case else None
-        shots = (*step.shots, StoredShot.from_content(shot.id, content, checked, verdict))
+        crop = project.catalogue.capture(shot.id).provenance.crop
+        shots = (*step.shots, StoredShot.from_content(shot.id, content, checked, verdict, crop=crop))
         step = replace(step, shots=shots, verdict=verdict, verdict_id=shot.judgement.id if shot.judgement else None)
         yield step
         while case and step.verdict and step.verdict.retake in stored.declined:

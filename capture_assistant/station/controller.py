@@ -261,6 +261,8 @@ class StationController:
             collecting=self._overview.progress,
             site=session.site.status,
             cue=session.cue.shown,
+            zoom_target=session.aim.target,
+            live_mark=session.aim.mark,
             possible_slips=session.step.possible_slips if source.makes_slips else None,
             slip=session.slip,
             unfinished=session.unfinished.specimen if session.unfinished else None,

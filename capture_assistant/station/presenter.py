@@ -194,7 +194,8 @@ def _shown_status(verdict: Verdict, advice_only: bool) -> str:
 def _move_instruction(state: StationState) -> str:
     assert state.last_setting is not None
     assert state.advised is not None
-    return state.setup.instruction(state.rig, state.last_setting, state.advised)
+    move = state.setup.instruction(state.rig, state.last_setting, state.advised)
+    return _joined(tr("Bring the marked part to the middle."), move) if state.zoom_target else move
 
 
 def _announce_problem(state: StationState, problem: str) -> Announcement:

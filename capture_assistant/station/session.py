@@ -23,6 +23,7 @@ from capture_assistant.project.catalogue.records import CaseDetails, Provenance,
 from capture_assistant.project.project import Project
 from capture_assistant.rig.axes import Setting
 from capture_assistant.station import case_recovery
+from capture_assistant.station.aiming import Aim
 from capture_assistant.station.case_record import CaseErased, CaseRecord, ModelVerdict
 from capture_assistant.station.collecting import Coverage
 from capture_assistant.station.live.cue import LiveCue
@@ -42,6 +43,7 @@ class CaptureSession:
     """
 
     record: CaseRecord
+    aim: Aim
     slip: SlipKind | None  # the mistake that the virtual bench is making
 
     def __init__(self, project: Project, encoder: Executor | None = None) -> None:
@@ -87,6 +89,7 @@ class CaptureSession:
             labels=self.setup.labels,
             slip=Slip(self.slip, self._last_known_setting()) if self.slip else None,
             value_ranges=(*(self._advisor.value_ranges if self._advisor else ()), *self._value_ranges),
+            crop_centre=self.aim.crop_centre,
         )
 
     @property
@@ -320,6 +323,7 @@ class CaptureSession:
             self.cue.follow_sound(self._setting, self.step, prediction, hides_label, now)
         else:
             self.cue.follow_picture(self.step, prediction, now)
+            self.aim.follow(frame.picture)
 
     def is_only_noise(self, shot: Frame) -> bool:
         """Return whether a recording holds no speech. A slammed door must not use up a retake or open a case."""
@@ -419,7 +423,7 @@ class CaptureSession:
         provenance = replace(provenance, advice_id=before.verdict_id if before.wanted == checked.setting else None)
         try:
             with self._undoing_advice_on_error():
-                shot = StoredShot.from_content("", content, checked, verdict, simulated)
+                shot = StoredShot.from_content("", content, checked, verdict, simulated, provenance.crop)
                 encoded = encoding.result() if encoding else contents.encode(content)
                 capture_id, verdict_id = self.record.add_shot(
                     encoded, checked, self.collecting, provenance, self.operator, self._with_model(verdict), grade
@@ -466,6 +470,7 @@ class CaptureSession:
 
     def _move_to(self, setting: Setting) -> None:
         self._setting = setting
+        self.aim = Aim(self.rig, self.setup, self.step, setting)
         self.slip = None
         self.cue.reset()
         self.predictor.clear_cache()

@@ -41,6 +41,7 @@ class StoredShot:
     flaw: str | None = None  # a sentence on a blemish, such as glare, that does not make the shot unusable
     sound: Sound | None = None  # to play back
     picture: Picture | None = None  # the whole of it, reduced to the size at which it is shown
+    device_box: tuple[int, int, int, int] | None = None  # its left, top, width and height in the device's picture
 
     @classmethod
     def from_content(
@@ -50,6 +51,7 @@ class StoredShot:
         checked: Shot,
         verdict: Verdict | None,
         simulated: SimulatedSpecimen | None = None,
+        crop: tuple[int, int, int, int] | None = None,
     ) -> StoredShot:
         """Return the shot, with the thumbnail and the flaw of its picture or recording."""
         if isinstance(content, Sound):
@@ -58,7 +60,8 @@ class StoredShot:
         picture = shot_pictures.reduced(content, shot_pictures.LARGE_SIDE)
         thumbnail = shot_pictures.reduced(picture, shot_pictures.THUMBNAIL_SIDE)
         flaw = contents.find_flaw(shot_pictures.seen_part(picture, checked))
-        return cls(capture_id, thumbnail, checked, verdict, simulated, flaw, picture=picture)
+        box = crop or (0, 0, content.shape[1], content.shape[0])
+        return cls(capture_id, thumbnail, checked, verdict, simulated, flaw, picture=picture, device_box=box)
 
     @property
     def setting(self) -> Setting:
@@ -126,6 +129,22 @@ class Step:
         return self.may_split or (self.problem is not None and self.verdict is None)
 
 
+@dataclass(frozen=True, eq=False)
+class ZoomTarget:
+    """The part of a shot that the operator is to bring to the middle, before zooming in."""
+
+    picture: Picture
+    point: tuple[float, float]  # (x, y), in shares of the picture's width and height
+
+
+@dataclass(frozen=True)
+class LiveMark:
+    """Where the zoom's target lies in the live picture."""
+
+    point: tuple[float, float]  # (x, y), in shares of the picture's width and height
+    is_centred: bool
+
+
 @dataclass(frozen=True)
 class ModelStatus:
     """Which model is active, or why none is, and what the operator is being offered or asked."""
@@ -176,6 +195,8 @@ class StationState:
     collecting: CollectionProgress | None = None
     site: SiteStatus = field(default_factory=SiteStatus)
     cue: Cue | None = None
+    zoom_target: ZoomTarget | None = None
+    live_mark: LiveMark | None = None  # None while the target cannot be found in the live picture
     possible_slips: tuple[SlipKind, ...] | None = None  # None unless the camera is the virtual bench
     slip: SlipKind | None = None  # the one that it is making
     unfinished: str | None = None  # the specimen whose case a crash cut short, until it is resumed or ended

@@ -90,6 +90,7 @@ class Acquisition:
             self._store_delivered_shot(self.grabber.shots.popleft())
         elif frame is None or frame.fault or not cue_is_visible:
             session.cue.reset()
+            session.aim.follow(None)
         elif frame.shows(session.scene) and (frame is not self._last_predicted or session.cue.shown is None):
             self._last_predicted = frame
             self._act_on_frame(frame, preferences, time.monotonic())

@@ -169,6 +169,7 @@ class CapturePage(QWidget):
         self.card.show_state(state)
         self.bar.show_state(state, key_of["details"])
         self.preview.sees_only_square = state.sees_only_square
+        self.preview.show_target(state.zoom_target, state.live_mark)
         self.preview.show_example(presenter.reference_photo(state, self.station.folder))
         self.strip.show_shots(state.shots, state.model.advice_only)
         self.settings.show_setting(state.setting)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from PySide6.QtCore import QRectF
 
@@ -15,12 +16,23 @@ from capture_assistant.media.image.pictures import Picture, read_picture
 from capture_assistant.rig.axes import Media
 from capture_assistant.station.live.frame_grabber import LatestFrame
 from capture_assistant.station.presenter import cue_to_show
-from capture_assistant.station.state import Cue
+from capture_assistant.station.state import Cue, LiveMark, ZoomTarget
+from capture_assistant.ui.capture.mark_drawing import draw_mark
 from capture_assistant.ui.capture.sound_drawing import draw_sound
 from capture_assistant.ui.painting import CENTRE, Canvas, Painted, central_square, fitted
 
 _BADGE_HEIGHT, _CUE_HEIGHT = 24, 54
-_EXAMPLE_SHARE = 0.34  # of the width
+_TITLE_HEIGHT, _GAP = 26, 8
+_INSET_SHARE = 0.34  # of the width
+_CENTRED = "#35c273"  # lighter than the theme's green, to show on a picture
+
+
+class _Inset(NamedTuple):
+    """A still picture beside the live one."""
+
+    title: str
+    picture: Picture
+    marked: tuple[float, float] | None = None
 
 
 class Preview(Painted):
@@ -37,6 +49,14 @@ class Preview(Painted):
         self.frame_rect = QRectF(0, 0, 1, 1)  # where the frame was last drawn
         self._example: Picture | None = None
         self._example_file: Path | None = None
+        self.target: ZoomTarget | None = None
+        self.mark: LiveMark | None = None
+
+    def show_target(self, target: ZoomTarget | None, mark: LiveMark | None) -> None:
+        """Show the part to bring to the middle: in its shot beside the live picture, and in the live picture itself."""
+        if (target, mark) != (self.target, self.mark):
+            self.target, self.mark = target, mark
+            self.update()
 
     def show_example(self, example: Path | Picture | None) -> None:
         """Show a reference photo beside the live picture, or with None remove it."""
@@ -86,19 +106,39 @@ class Preview(Painted):
             canvas.dim_around(rect, central_square(rect))
 
     def _draw_frame(self, canvas: Canvas, stage: QRectF, frame: Frame) -> None:
-        if self._example is not None:
-            side = min(stage.height() - _BADGE_HEIGHT, stage.width() * _EXAMPLE_SHARE)
-            place = QRectF(stage.right() - side, stage.center().y() - (side - _BADGE_HEIGHT) / 2, side, side)
-            canvas.picture(fitted(self._example, place), self._example)
-            title = QRectF(place.left(), place.top() - _BADGE_HEIGHT, side, _BADGE_HEIGHT)
-            canvas.words(title, tr("Like this"), 16, self.theme.colours.viewfinder.ink, bold=True, align=CENTRE)
-            stage = stage.adjusted(0, 0, -side - 8, 0)
+        if insets := self._insets():
+            width = stage.width() * _INSET_SHARE
+            self._draw_insets(canvas, stage.adjusted(stage.width() - width, 0, 0, 0), insets)
+            stage = stage.adjusted(0, 0, -width - _GAP, 0)
         if frame.audio:
             draw_sound(canvas, stage, frame.picture, frame.audio, self.theme.colours)
             return
         self.frame_rect = fitted(frame.picture, stage)
         canvas.picture(self.frame_rect, frame.picture)
         self.mark_model_input(canvas, self.frame_rect)
+        if self.mark:
+            colour = _CENTRED if self.mark.is_centred else self.theme.colours.retake.fill
+            draw_mark(canvas, self.frame_rect, self.mark.point, colour, arrow=not self.mark.is_centred)
+
+    def _insets(self) -> list[_Inset]:
+        insets = []
+        if self.target:
+            insets.append(_Inset(tr("Bring this to the middle"), self.target.picture, self.target.point))
+        if self._example is not None:
+            insets.append(_Inset(tr("Like this"), self._example))
+        return insets
+
+    def _draw_insets(self, canvas: Canvas, column: QRectF, insets: list[_Inset]) -> None:
+        """Draw the insets one above the other, each under its title."""
+        height = column.height() / len(insets)
+        for index, inset in enumerate(insets):
+            room = QRectF(column.left(), column.top() + index * height, column.width(), height)
+            place = fitted(inset.picture, room.adjusted(0, _TITLE_HEIGHT, 0, 0))
+            canvas.picture(place, inset.picture)
+            title = QRectF(room.left(), place.top() - _TITLE_HEIGHT, room.width(), _TITLE_HEIGHT)
+            canvas.words(title, inset.title, 16, self.theme.colours.viewfinder.ink, bold=True, align=CENTRE)
+            if inset.marked:
+                draw_mark(canvas, place, inset.marked, self.theme.colours.retake.fill, arrow=False)
 
     def _draw_cue(self, canvas: Canvas, band: QRectF, cue: Cue) -> None:
         tone = self.theme.colours.accept if cue.ready else self.theme.colours.retake
