@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 from typing import ParamSpec
 
@@ -24,12 +25,13 @@ from capture_assistant.project import locks
 from capture_assistant.project.project import Project
 from capture_assistant.station import case_recovery
 from capture_assistant.station.active_model import ActiveModel
+from capture_assistant.station.explanation import Explainer
 from capture_assistant.station.live.acquisition import Acquisition
 from capture_assistant.station.live.frame_grabber import FrameGrabber
 from capture_assistant.station.overview import ProjectOverview
 from capture_assistant.station.phases import Event
 from capture_assistant.station.session import CaptureSession
-from capture_assistant.station.state import StationState
+from capture_assistant.station.state import Explanation, StationState
 
 _IDLE_SECONDS = 0.04  # between live predictions, which leaves the preview its share of the processor
 _PROJECT_CHECK_SECONDS = 1.0
@@ -62,6 +64,9 @@ class StationController:
         self._project = project
         self._preferences = Preferences.load()
         self._notice: str | None = None
+        self._explainer = Explainer()
+        self._wants_explanation = False
+        self._explanation: Explanation | None = None
         self._checked_project_at = 0.0
         self._prediction_rate: float | None = None  # sampled once a second, so that a person can read it
         self._press_is_pending = threading.Event()
@@ -112,6 +117,10 @@ class StationController:
     def capture_unchanged(self) -> None:
         """Take a shot with the rig as it was for the last one."""
         self._press(self.acquisition.capture_unchanged)
+
+    def toggle_explanation(self) -> None:
+        """Show why each verdict is given, or stop showing it."""
+        self.submit(self._toggle_explanation)
 
     def prefer(self, **changes: object) -> None:
         """Change some of the user's preferences, and store them."""
@@ -223,6 +232,7 @@ class StationController:
     def _follow_session(self) -> None:
         """Bring everything around the session up to date with what has happened to its case."""
         session, events = self.session, self.session.pop_events()
+        self._explanation = None
         session.operator = self._preferences.current_operator()
         self._project.catalogue.person = session.operator or login_name()
         self.acquisition.follow_session(events)
@@ -239,11 +249,13 @@ class StationController:
                     old_label=known.label,
                     new_label=label,
                 )
+        if self._wants_explanation and session.case:
+            self._explanation = self._explainer.explain(session.step, session.case, session.cue.preview)
 
     def _snapshot(self) -> StationState:
         """Return the present state. This changes nothing."""
         session, source = self.session, self.grabber.source
-        return StationState(
+        state = StationState(
             rig=session.rig,
             setting=session.scene.setting,
             model=self.models.status,
@@ -269,6 +281,15 @@ class StationController:
             rate=self._prediction_rate,
             notice=self._notice,
         )
+        if state.reviews_blind:
+            return replace(state, step=self._explainer.redact(state.step))
+        return replace(state, explanation=self._explanation) if state.may_explain else state
+
+    def _toggle_explanation(self) -> None:
+        if self.state.may_explain:
+            self._wants_explanation = not self._wants_explanation
+        elif self.state.reviews_blind and not self.state.model.advice_only:
+            self._notice = tr("The reasons are not shown while the Library is set to hide the model’s guesses.")
 
     def _change_preferences(self, changes: dict[str, object]) -> None:
         Preferences.remember(**changes)

@@ -35,6 +35,7 @@ ACTIONS = {
     "split": Action("S", tr("Start a new case with the shot that shows another specimen")),
     "next": Action("N", tr("Next specimen, whether or not the case is decided")),
     "details": Action("D", tr("Specimen, subject, note and consent")),
+    "why": Action("W", tr("Show or hide why the model gives this verdict")),
     "play": Action("P", tr("Play the last recording")),
     "repeat": Action("R", tr("Say the instruction again")),
     "dismiss": Action("Esc", tr("Dismiss a message")),

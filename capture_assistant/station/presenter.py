@@ -33,6 +33,7 @@ MINOR_BUTTONS = {
     "decline": tr("Can’t do that"),
     "unchanged": tr("I changed nothing"),
     "add": tr("Add a shot"),
+    "why": tr("Why?"),
     "play": tr("Play"),
     "label": tr("Label"),
     "undo": tr("Undo"),
@@ -41,6 +42,7 @@ MINOR_BUTTONS = {
 
 _VERBS = {"picture": tr("Capture"), "sound": tr("Record")}
 _MUTED = tr("There is no sound at all. Is the microphone muted?")
+_CENTRE_MARK = tr("Bring the marked part to the middle.")
 _CLIPPING = " ".join([CLIPPING, tr("Move back, or lower the input’s volume.")])
 _REVIEW_REASONS = {
     UNCERTAIN: tr("Too uncertain to accept."),
@@ -129,6 +131,13 @@ def tune_for(before: StationState, state: StationState) -> str | None:
     return (announce(state).status or "stored") if has_advanced else None
 
 
+def live_cue(state: StationState) -> Cue | None:
+    """Return the case's cue, with a reminder while the mark is off the middle. A map can err, so it stays ready."""
+    if state.cue and state.live_mark and not state.live_mark.is_centred:
+        return replace(state.cue, text=_joined(_CENTRE_MARK, state.cue.text))
+    return state.cue
+
+
 def cue_to_show(frame: Frame | None, cue: Cue | None) -> Cue | None:
     """Return the cue for the live picture. A problem with the frame itself takes precedence over ``cue``."""
     if frame and frame.fault:
@@ -195,7 +204,7 @@ def _move_instruction(state: StationState) -> str:
     assert state.last_setting is not None
     assert state.advised is not None
     move = state.setup.instruction(state.rig, state.last_setting, state.advised)
-    return _joined(tr("Bring the marked part to the middle."), move) if state.zoom_target else move
+    return _joined(_CENTRE_MARK, move) if state.zoom_target else move
 
 
 def _announce_problem(state: StationState, problem: str) -> Announcement:

@@ -68,7 +68,7 @@ class CaptureSession:
         self.site = SiteLearner(catalogue)
         self.predictor = LivePredictor()
         self._advisor: Advisor | None = None
-        self._case: Case | None = None  # the advisor's side of the case
+        self._case: Case | None = None
         self._unjudged_checks = UnjudgedChecks(self.setup.media)
         self._start_case(CaseRecord(self._project))
 
@@ -96,6 +96,11 @@ class CaptureSession:
     def step(self) -> Step:
         """The case as it stands."""
         return self._steps[-1]
+
+    @property
+    def case(self) -> Case | None:
+        """The advisor's side of the case, for reading only. None unless a model judges."""
+        return self._case
 
     @property
     def decided(self) -> bool:

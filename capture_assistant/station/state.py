@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 from capture_assistant.adaptation.learner import SiteStatus
 from capture_assistant.advice.shot import Shot
@@ -18,6 +19,8 @@ from capture_assistant.rig.axes import Rig, Setting
 from capture_assistant.rig.hardware import Setup
 from capture_assistant.station import shot_pictures
 from capture_assistant.station.phases import Phase
+
+Extent = Literal["spot", "spread", "none"]  # a shot's evidence lies in a hot spot, all over it, or nowhere
 
 
 @dataclass(frozen=True)
@@ -145,6 +148,25 @@ class LiveMark:
     is_centred: bool
 
 
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """A shot's picture or spectrogram, with the heat map of a label drawn over it."""
+
+    picture: Picture
+    shot_number: int  # from 1
+    label: str
+    extent: Extent
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """Why the case has its verdict. Each part is empty unless there is a usable shot, or a usable live frame."""
+
+    evidence: Evidence | None
+    so_far: dict[str, float]  # each label's probability, from the case's shots
+    live: dict[str, float]  # the same, were the live frame added to them
+
+
 @dataclass(frozen=True)
 class ModelStatus:
     """Which model is active, or why none is, and what the operator is being offered or asked."""
@@ -195,6 +217,7 @@ class StationState:
     collecting: CollectionProgress | None = None
     site: SiteStatus = field(default_factory=SiteStatus)
     cue: Cue | None = None
+    explanation: Explanation | None = None  # only while the operator asks for it, and may see it
     zoom_target: ZoomTarget | None = None
     live_mark: LiveMark | None = None  # None while the target cannot be found in the live picture
     possible_slips: tuple[SlipKind, ...] | None = None  # None unless the camera is the virtual bench
@@ -220,8 +243,13 @@ class StationState:
 
     @property
     def reviews_blind(self) -> bool:
-        """Whether the Library hides the model's predictions."""
+        """Whether the Library hides the model's predictions, and the station the reasons for them."""
         return self.model.advice_only or self.preferences.blind_review
+
+    @property
+    def may_explain(self) -> bool:
+        """Whether a model is judging, and the operator may ask why it gives its verdict."""
+        return self.model.id is not None and self.collecting is None and not self.reviews_blind
 
     @property
     def sees_only_square(self) -> bool:

@@ -68,6 +68,13 @@ class Canvas(QPainter):
         self.setPen(QColor(colour))
         self.drawText(rect, flags, text)
 
+    def line_of_text(self, rect: QRectF, text: str, size: int, colour: str, *, bold: bool = False) -> None:
+        """Draw one line at a fixed size. A long name loses its middle, since names often differ only at the end."""
+        font = Theme().font(size, bold=bold)
+        self.setFont(font)
+        self.setPen(QColor(colour))
+        self.drawText(rect, LEFT, QFontMetricsF(font).elidedText(text, Qt.TextElideMode.ElideMiddle, rect.width()))
+
 
 class Painted(QWidget):
     """A widget that draws itself from the theme and a state."""

@@ -105,6 +105,7 @@ def test_the_mark_follows_the_specimen_to_the_middle(station_over, advice_only):
         assert state.zoom_target.point == pytest.approx(SPOT, abs=0.02)
         mark = wait_until(lambda: station.state.live_mark)
         assert (mark.point, mark.is_centred) == (pytest.approx(SPOT, abs=0.02), False)
+        assert presenter.live_cue(station.state).text.startswith("Bring the marked part")
         station.grabber.source.picture = moved(picture, SPOT, (0.5, 0.5), zoom=2)
         wait_until(lambda: station.state.live_mark and station.state.live_mark.is_centred)
         station.grabber.source.picture = part(None, seed=1)

@@ -41,12 +41,18 @@ class DebouncedCue:
 
 
 class LiveCue(DebouncedCue):
-    """The cue for one case."""
+    """The cue for one case, and the prediction behind it."""
 
     def __init__(self, rig: Rig) -> None:
         super().__init__()
         self._rig = rig
         self._doubtful_settings: set[Setting] = set()
+        self.preview: Verdict | None = None  # what the live frame would lead to, if it would count
+
+    def reset(self) -> None:
+        """Clear the cue and its prediction after a change of scene."""
+        super().reset()
+        self.preview = None
 
     def follow_picture(self, step: Step, prediction: LivePrediction, now: float) -> None:
         """Update the cue from a live picture.
@@ -54,6 +60,7 @@ class LiveCue(DebouncedCue):
         A flaw such as glare may come from the setting itself, so it is named but does not hold the shot back.
         """
         shot = prediction.shot
+        self.preview = None if shot.fault else prediction.preview
         if shot.fault in REMEDIES:
             cue = Cue(False, f"{UNUSABLE[shot.fault]} {REMEDIES[shot.fault]}")
         elif shot.fault in UNUSABLE and shot.fault != UNCHANGED:
@@ -73,6 +80,8 @@ class LiveCue(DebouncedCue):
     ) -> None:
         """Update the cue from live sound under the setting ``here``. Silence between words is not a fault."""
         preview = prediction.preview
+        if prediction.shot.fault not in NO_SPEECH:  # a word's prediction stays up during the pause after it
+            self.preview = None if prediction.shot.fault else preview
         flaw = None if prediction.flaw == FAINT else prediction.flaw
         if step.wanted is not None and step.wanted != here:
             cue = Cue(False, self._rig.instruction(here, step.wanted))

@@ -8,16 +8,17 @@ from functools import partial
 from typing import ParamSpec
 
 from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QStackedWidget, QWidget
 
 from capture_assistant.adaptation import presenter as site_presenter
 from capture_assistant.core.i18n import tr
-from capture_assistant.station import keys, presenter
+from capture_assistant.station import explanation_presenter, keys, presenter
 from capture_assistant.station.controller import StationController
 from capture_assistant.station.state import StationState
 from capture_assistant.ui.capture.case_bar import CaseBar
 from capture_assistant.ui.capture.dialogs import DetailsDialog, ask_for_label
 from capture_assistant.ui.capture.preview import Preview
+from capture_assistant.ui.capture.reasons_panel import ReasonsPanel
 from capture_assistant.ui.capture.setting_panel import SettingPanel
 from capture_assistant.ui.capture.shot_strip import ShotStrip
 from capture_assistant.ui.capture.slip_bar import SlipBar
@@ -57,12 +58,14 @@ class CapturePage(QWidget):
             "split": self._queued(session.split_case),
             "next": self._queued(session.next_specimen),
             "details": lambda: DetailsDialog(self.window(), station.state, self._queued(session.describe)).open(),
+            "why": station.toggle_explanation,
             "play": self._play,
             "repeat": lambda: voice.say(presenter.spoken(station.state)),
             "dismiss": station.dismiss_notice,
         }
         self.preview = Preview()
         self.strip = ShotStrip()
+        self.reasons = ReasonsPanel()
         self.card = VerdictCard(station.state)
         self.settings = SettingPanel(self.rig, self._queued(session.choose_level))
         self.bar = CaseBar(
@@ -81,6 +84,10 @@ class CapturePage(QWidget):
         self.guide, self.tips = paragraph(name="guide"), paragraph(name="note")
         self.primary = button("", station.advance, "primary")
         self.buttons = {name: button("", self._commands[name]) for name in presenter.MINOR_BUTTONS}
+        why = self.buttons["why"]
+        why.setObjectName("mode")
+        why.setCheckable(True)
+        why.clicked.connect(why.toggle)  # the station decides; until it answers, the old state stands
         self._lay_out()
         voice.cannot_speak.connect(self._give_up_speech)
         timer = QTimer(self, interval=_FRAME_MS)
@@ -125,7 +132,7 @@ class CapturePage(QWidget):
 
     def restyle(self, theme: Theme) -> None:
         """Apply a theme's colours and scale."""
-        for part in (self.preview, self.strip, self.card, self.settings):
+        for part in (self.preview, self.strip, self.reasons, self.card, self.settings):
             part.restyle(theme)
         self._page.setContentsMargins(*[theme.px(12)] * 4)
         for layout, gap in self._gaps:
@@ -137,6 +144,7 @@ class CapturePage(QWidget):
         if state is not self.state and state.rig == self.rig:
             before, self.state = self.state, state
             self._show_case(state)
+            self._show_explanation(state)
             self._show_live()
             if before and self.isVisible():
                 self._announce(before, state)
@@ -154,7 +162,7 @@ class CapturePage(QWidget):
         state = self.state or self.station.state
         latest, source = self.station.grabber.latest(), self.station.grabber.active_source
         frame = latest.frame
-        self.preview.show_live(latest, state.cue, presenter.badge(source, frame), state.setup.media)
+        self.preview.show_live(latest, presenter.live_cue(state), presenter.badge(source, frame), state.setup.media)
         pedal = without_mnemonics(keys.keys_with(state.preferences.keys)["advance"])
         self.primary.setText(f"{presenter.primary_action(state, frame)} ({pedal})")
         self.primary.setEnabled(state.decided or (frame is not None and not frame.fault))
@@ -194,6 +202,15 @@ class CapturePage(QWidget):
         self.buttons["add"].setVisible(state.decided)
         self.buttons["undo"].setEnabled(bool(state.shots or state.step.declined))
         self.buttons["label"].setEnabled(bool(state.shots or state.collecting))
+
+    def _show_explanation(self, state: StationState) -> None:
+        explanation, why = state.explanation, self.buttons["why"]
+        why.setVisible(not state.reviews_blind)
+        why.setEnabled(state.may_explain)
+        why.setChecked(explanation is not None)
+        self.preview.show_evidence(explanation.evidence if explanation else None)
+        self.reasons.show_reasons(explanation_presenter.reasons(state))
+        self._below.setCurrentWidget(self.reasons if explanation else self.strip)
 
     def _announce(self, before: StationState, state: StationState) -> None:
         if state.preferences.sounds and (tune := presenter.tune_for(before, state)):
@@ -243,12 +260,15 @@ class CapturePage(QWidget):
         for text in (self.guide, self.tips):
             text.hide()
         answers = hbox(self.keep, self.split)
-        upper = even_row(*[self.buttons[name] for name in ("decline", "unchanged", "add")])
+        upper = even_row(*[self.buttons[name] for name in ("decline", "unchanged", "add", "why")])
         lower = even_row(*[self.buttons[name] for name in ("play", "label", "undo", "next")])
         side = vbox((self.card, 1), answers, self.settings, self.primary, upper, lower, margins=False)
         self._side = holding(side)
+        self._below = QStackedWidget()
+        self._below.addWidget(self.strip)
+        self._below.addWidget(self.reasons)
         banners = self.notice, self.unfinished, self.offer, self.home_offer, self.warning
-        pictures = vbox(self.bar, self.guide, *banners, (self.preview, 1), self.slips, self.tips, self.strip)
+        pictures = vbox(self.bar, self.guide, *banners, (self.preview, 1), self.slips, self.tips, self._below)
         self._page = hbox((pictures, 1), self._side)
         self.setLayout(self._page)
         self._gaps = ((self._page, 12), (pictures, 8), (side, 8), (answers, 8), (upper, 8), (lower, 8))

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from PySide6.QtCore import QRectF
+from PySide6.QtCore import QPointF, QRectF
 
 from capture_assistant.core.errors import MediaError
 from capture_assistant.core.i18n import tr
@@ -14,16 +14,17 @@ from capture_assistant.devices.source import Frame
 from capture_assistant.media.contents import MEDIA
 from capture_assistant.media.image.pictures import Picture, read_picture
 from capture_assistant.rig.axes import Media
+from capture_assistant.station.explanation_presenter import evidence_title
 from capture_assistant.station.live.frame_grabber import LatestFrame
 from capture_assistant.station.presenter import cue_to_show
-from capture_assistant.station.state import Cue, LiveMark, ZoomTarget
+from capture_assistant.station.state import Cue, Evidence, LiveMark, ZoomTarget
 from capture_assistant.ui.capture.mark_drawing import draw_mark
 from capture_assistant.ui.capture.sound_drawing import draw_sound
 from capture_assistant.ui.painting import CENTRE, Canvas, Painted, central_square, fitted
 
 _BADGE_HEIGHT, _CUE_HEIGHT = 24, 54
-_TITLE_HEIGHT, _GAP = 26, 8
-_INSET_SHARE = 0.34  # of the width
+_TITLE_HEIGHT, _GAP = 34, 8
+_INSET_SHARE, _EVIDENCE_SHARE = 0.34, 0.495  # of the width
 _CENTRED = "#35c273"  # lighter than the theme's green, to show on a picture
 
 
@@ -51,6 +52,13 @@ class Preview(Painted):
         self._example_file: Path | None = None
         self.target: ZoomTarget | None = None
         self.mark: LiveMark | None = None
+        self.evidence: Evidence | None = None
+
+    def show_evidence(self, evidence: Evidence | None) -> None:
+        """Show a shot under its heat map beside the live picture, or with None remove it."""
+        if evidence is not self.evidence:
+            self.evidence = evidence
+            self.update()
 
     def show_target(self, target: ZoomTarget | None, mark: LiveMark | None) -> None:
         """Show the part to bring to the middle: in its shot beside the live picture, and in the live picture itself."""
@@ -81,14 +89,16 @@ class Preview(Painted):
         canvas.box(canvas.area, self.theme.colours.viewfinder.fill)
         # The badge and the cue have bands of their own, so that they never hide a part of the specimen.
         stage = canvas.area.adjusted(8, _BADGE_HEIGHT + 14 if self.badge else 8, -8, -_CUE_HEIGHT - 16)
+        live = self._draw_insets(canvas, stage)
         if self.latest.frame:
-            self._draw_frame(canvas, stage, self.latest.frame)
+            self._draw_frame(canvas, live, self.latest.frame)
             if self.cue:
                 self._draw_cue(canvas, QRectF(stage.left(), stage.bottom() + 8, stage.width(), _CUE_HEIGHT), self.cue)
         else:
-            ink, middle = self.theme.colours.viewfinder.ink, canvas.area.center()
+            ink, middle = self.theme.colours.viewfinder.ink, QPointF(live.center().x(), canvas.area.center().y())
             canvas.icon(QRectF(middle.x() - 32, middle.y() - 100, 64, 64), self._medium.device, ink)
-            words = QRectF(60, middle.y() - 24, canvas.area.width() - 120, 130)
+            words = QRectF(live.left(), middle.y() - 24, live.width(), 130)
+            words.adjust(live.width() / 15, 0, -live.width() / 15, 0)
             canvas.words(words, self.latest.problem or "", 24, ink, align=CENTRE)
             canvas.words(
                 words.translated(0, 110),
@@ -106,15 +116,14 @@ class Preview(Painted):
             canvas.dim_around(rect, central_square(rect))
 
     def _draw_frame(self, canvas: Canvas, stage: QRectF, frame: Frame) -> None:
-        if insets := self._insets():
-            width = stage.width() * _INSET_SHARE
-            self._draw_insets(canvas, stage.adjusted(stage.width() - width, 0, 0, 0), insets)
-            stage = stage.adjusted(0, 0, -width - _GAP, 0)
         if frame.audio:
             draw_sound(canvas, stage, frame.picture, frame.audio, self.theme.colours)
             return
-        self.frame_rect = fitted(frame.picture, stage)
-        canvas.picture(self.frame_rect, frame.picture)
+        if self.evidence:  # two pictures of one specimen must be told apart
+            self.frame_rect = self._draw_titled(canvas, stage, tr("Live"), frame.picture)
+        else:
+            self.frame_rect = fitted(frame.picture, stage)
+            canvas.picture(self.frame_rect, frame.picture)
         self.mark_model_input(canvas, self.frame_rect)
         if self.mark:
             colour = _CENTRED if self.mark.is_centred else self.theme.colours.retake.fill
@@ -122,23 +131,36 @@ class Preview(Painted):
 
     def _insets(self) -> list[_Inset]:
         insets = []
+        if self.evidence:
+            insets.append(_Inset(evidence_title(self.evidence), self.evidence.picture))
         if self.target:
             insets.append(_Inset(tr("Bring this to the middle"), self.target.picture, self.target.point))
         if self._example is not None:
             insets.append(_Inset(tr("Like this"), self._example))
         return insets
 
-    def _draw_insets(self, canvas: Canvas, column: QRectF, insets: list[_Inset]) -> None:
-        """Draw the insets one above the other, each under its title."""
+    def _draw_insets(self, canvas: Canvas, stage: QRectF) -> QRectF:
+        """Draw the insets one above the other, each under its title, and return the room left for the live picture."""
+        if not (insets := self._insets()):
+            return stage
+        # While the operator is to follow a mark or a photo, the live picture matters most.
+        width = stage.width() * (_EVIDENCE_SHARE if self.evidence and len(insets) == 1 else _INSET_SHARE)
+        column = stage.adjusted(stage.width() - width, 0, 0, 0)
         height = column.height() / len(insets)
         for index, inset in enumerate(insets):
             room = QRectF(column.left(), column.top() + index * height, column.width(), height)
-            place = fitted(inset.picture, room.adjusted(0, _TITLE_HEIGHT, 0, 0))
-            canvas.picture(place, inset.picture)
-            title = QRectF(room.left(), place.top() - _TITLE_HEIGHT, room.width(), _TITLE_HEIGHT)
-            canvas.words(title, inset.title, 16, self.theme.colours.viewfinder.ink, bold=True, align=CENTRE)
+            place = self._draw_titled(canvas, room, inset.title, inset.picture)
             if inset.marked:
                 draw_mark(canvas, place, inset.marked, self.theme.colours.retake.fill, arrow=False)
+        return stage.adjusted(0, 0, -width - _GAP, 0)
+
+    def _draw_titled(self, canvas: Canvas, room: QRectF, title: str, picture: Picture) -> QRectF:
+        """Draw a picture as large as fits under its title, and return where it lies."""
+        place = fitted(picture, room.adjusted(0, _TITLE_HEIGHT, 0, 0))
+        canvas.picture(place, picture)
+        band = QRectF(room.left(), place.top() - _TITLE_HEIGHT, room.width(), _TITLE_HEIGHT)
+        canvas.words(band, title, 15, self.theme.colours.viewfinder.ink, bold=True, align=CENTRE)
+        return place
 
     def _draw_cue(self, canvas: Canvas, band: QRectF, cue: Cue) -> None:
         tone = self.theme.colours.accept if cue.ready else self.theme.colours.retake

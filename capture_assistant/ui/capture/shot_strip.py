@@ -13,7 +13,8 @@ from capture_assistant.ui.painting import CENTRE, Canvas, Painted, fitted
 from capture_assistant.ui.theme import Theme
 
 _SLOTS = 1 + MAX_RETAKES
-_HEIGHT, _GAP = 124, 10
+HEIGHT = 124
+_GAP = 10
 
 
 class ShotStrip(Painted):
@@ -28,7 +29,7 @@ class ShotStrip(Painted):
     def restyle(self, theme: Theme) -> None:
         """Apply a theme's colours and scale."""
         super().restyle(theme)
-        self.setFixedHeight(theme.px(_HEIGHT))
+        self.setFixedHeight(theme.px(HEIGHT))
 
     def show_shots(self, shots: tuple[StoredShot, ...], advice_only: bool) -> None:
         """Show these shots. With ``advice_only`` their labels are hidden."""
