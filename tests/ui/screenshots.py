@@ -1,9 +1,12 @@
 """Remake the manual's pictures of the window.
 
-xvfb-run -a -s "-screen 0 1366x768x24" python -m tests.ui.screenshots
+xvfb-run -a -s "-screen 0 1366x768x24" python -m tests.ui.screenshots [why]
+
+With "why", only why.png is made, which takes a few seconds and trains nothing.
 """
 
 import os
+import sys
 import tempfile
 import time
 from dataclasses import replace
@@ -43,6 +46,22 @@ def shoot(window):
     until(lambda: station.grabber.latest().frame and not station.busy)
     station.capture()
     until(lambda: len(station.state.shots) > shots)
+
+
+def why_page(window):
+    """The heat map of the first tablet that is accepted as having a defect, and really has it."""
+    station = window.station
+    station.toggle_explanation()
+    for number in range(417, 437):
+        station.submit(station.session.scan, f"LOT-{number:04}")
+        until(lambda: not station.busy)
+        while not station.state.decided:
+            shoot(window)
+        verdict, truth = station.state.verdict, station.state.shots[-1].simulated.label
+        if verdict.status == "accept" and verdict.label == truth != "sound":
+            save(window, "why")
+            return
+    raise SystemExit("The demo's model accepted no defective tablet.")
 
 
 def capture_pages(window):
@@ -111,15 +130,24 @@ def self_test_dialog(window):
     save(dialog, "self-test")
 
 
-def main(folder):
-    os.environ["CAPTURE_ASSISTANT_HOME"] = str(folder)
-    application = QApplication([])
-    application.setStyle("Fusion")
+def open_demo(home):
+    os.environ["CAPTURE_ASSISTANT_HOME"] = str(home)
     window = Window(opening.open_station(opening.demo_folder()))
     window.resize(1366, 768)
     window.show()
+    return window
+
+
+def main(folder, only_why):
+    application = QApplication([])
+    application.setStyle("Fusion")
     with collected_on_this_thread():
-        capture_pages(window)
+        why_page(window := open_demo(folder / "why"))
+        window.release()
+        window.hide()
+        if only_why:
+            return
+        capture_pages(window := open_demo(folder))
         study_pages(window, folder)
         self_test_dialog(window)
         window.release()
@@ -127,4 +155,4 @@ def main(folder):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch))
+        main(Path(scratch), only_why=sys.argv[1:] == ["why"])
