@@ -14,6 +14,7 @@ from capture_assistant.library.corrections import Correction
 from capture_assistant.project.catalogue import queries
 from capture_assistant.project.catalogue.catalogue import Catalogue
 from capture_assistant.project.catalogue.queries import LibraryCapture, LibraryRow
+from capture_assistant.project.explaining.references import CaptureRef
 from capture_assistant.project.project import Project
 from capture_assistant.tasks.controller import Controller
 
@@ -45,10 +46,24 @@ class LibraryState:
     cases: Sequence[LibraryRow] = ()  # all of them
     to_review: int = 0
     labels: tuple[str, ...] = ()
+    specimen_labels: Mapping[str, str | None] = field(default_factory=dict)  # by ID; new after each reading
     cameras: tuple[str, ...] = ()
     opened: tuple[LibraryRow, Sequence[LibraryCapture]] | None = None  # an item, with its specimen's shots
     undoable: str | None = None  # the description of the last correction
+    corrections: int = 0  # how many can be undone
     message: str = ""
+
+    def row_after(self, before: LibraryState, row: int) -> int:
+        """Return where an earlier state's item is listed now, or else the place of the item that has followed it."""
+        item = before.items[row]
+        found = self.row_of(CaptureRef(item.specimen_id, item.case_id))
+        return min(row, len(self.items) - 1) if found is None else found
+
+    def row_of(self, ref: CaptureRef) -> int | None:
+        """Return the place among the items of a capture's case or specimen, or None if it is not listed."""
+        if self.query and self.query.lists_cases:
+            return next((row for row, item in enumerate(self.items) if item.case_id == ref.case_id), None)
+        return next((row for row, item in enumerate(self.items) if item.specimen_id == ref.specimen_id), None)
 
 
 class LibraryController(Controller[LibraryState]):
@@ -78,6 +93,10 @@ class LibraryController(Controller[LibraryState]):
         """Give the items a label. ``blind`` records that the person did not see the model's guess."""
         self._correct(partial(corrections.label, items, label, person, blind=blind))
 
+    def label_capture(self, ref: CaptureRef, label: str, person: str | None, *, blind: bool = False) -> None:
+        """Give a label to a capture's case, or to its specimen if it has none."""
+        self._correct(partial(corrections.label_capture, ref, label, person, blind=blind))
+
     def confirm(self, items: Sequence[LibraryRow], person: str | None) -> None:
         """Confirm each item's label, or the model's guess where it has none."""
         self._correct(partial(corrections.confirm, items, person))
@@ -94,9 +113,9 @@ class LibraryController(Controller[LibraryState]):
         """Leave the items' captures out of the Library, training and exports."""
         self._correct(partial(corrections.withdraw, items, self._query.lists_cases))
 
-    def undo(self) -> None:
-        """Take back the last correction, if there is one."""
-        self._submit(self._undo)
+    def undo(self, keep: int = 0) -> None:
+        """Take back the last correction, if there are more than ``keep``."""
+        self._submit(partial(self._undo, keep))
 
     def show_message(self, message: str) -> None:
         """Publish a message, after whatever is queued."""
@@ -121,8 +140,8 @@ class LibraryController(Controller[LibraryState]):
         if self.state.query not in (None, self._query):
             self._filter(project, message="")
 
-    def _undo(self, project: Project) -> None:
-        if self._undo_stack:
+    def _undo(self, keep: int, project: Project) -> None:
+        if len(self._undo_stack) > keep:
             with project.catalogue.transaction():
                 self._undo_stack[-1].undo(project.catalogue)
             undone = self._undo_stack.pop()
@@ -131,6 +150,8 @@ class LibraryController(Controller[LibraryState]):
     def _read(self, project: Project, message: str = "", only: set[str] | None = None) -> None:
         """Read the project and publish it. After a correction, ``only`` has the IDs of the specimens to read again."""
         self._label_issues = {}
+        if self.state.query is None:  # a gallery can correct a label before the Library has been opened
+            only = None
         self._specimens = _updated(self._specimens, project, only, cases=False)
         if self.state.query is None:  # the first view need not wait for the cases
             self._filter(project)
@@ -141,6 +162,8 @@ class LibraryController(Controller[LibraryState]):
             cases=cases,
             to_review=sum(item.awaits_review for item in cases),
             labels=tuple(dict.fromkeys([*project.catalogue.setup().labels, *labels_in_use])),
+            specimen_labels={item.specimen_id: item.label for item in self._specimens},
+            corrections=len(self._undo_stack),
             cameras=tuple(sorted({item.camera for item in cases if item.camera})),
             undoable=self._undo_stack[-1].description if self._undo_stack else None,
             message=message,

@@ -12,6 +12,7 @@ from capture_assistant.core.text import normalised, plain
 from capture_assistant.project.catalogue import queries, site_codes
 from capture_assistant.project.catalogue.catalogue import Catalogue
 from capture_assistant.project.catalogue.queries import LibraryRow
+from capture_assistant.project.explaining.references import CaptureRef, find_capture
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,16 @@ def label(
         _add_labels([(item, name) for item in items], "blind review" if blind else "corrected", person, catalogue),
         specimens,
     )
+
+
+def label_capture(
+    ref: CaptureRef, name: str, person: str | None, catalogue: Catalogue, *, blind: bool = False
+) -> Correction:
+    """Give a label to the Library's item for a capture: its case, or its specimen if it was imported."""
+    capture = find_capture(catalogue, ref)
+    case_id = capture.provenance.case_id
+    rows = queries.library_rows(catalogue, cases=case_id is not None, of=[capture.specimen.id])
+    return label([row for row in rows if case_id in (None, row.case_id)], name, person, catalogue, blind=blind)
 
 
 def confirm(items: Sequence[LibraryRow], person: str | None, catalogue: Catalogue) -> Correction:

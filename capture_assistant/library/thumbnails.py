@@ -15,13 +15,14 @@ from capture_assistant.core.errors import MediaError
 from capture_assistant.media import contents
 from capture_assistant.media.image.pictures import Picture, read_picture
 from capture_assistant.media.image.value_ranges import ValueRange
+from capture_assistant.project.explaining.display import whole_thumbnail
 from capture_assistant.tasks.runner import TaskRunner
 
-SIDE = 256  # pixels
+SIDE = 256  # pixels, of the longer side
 MISSING: Picture = np.zeros((1, 1, 3), np.uint8)
 
 _MAX_IN_MEMORY = 400
-_CACHE_REVISION = 2  # raise it when decoding changes
+_CACHE_REVISION = 3  # raise it when decoding changes
 
 _Key = tuple[str, ValueRange | None]  # a capture's path in the project, and its range
 
@@ -72,7 +73,7 @@ class Thumbnails:
         with suppress(MediaError):
             return read_picture(cached)
         try:
-            picture = contents.thumbnail(contents.read_stored(self._folder / path, value_range), SIDE)
+            picture = whole_thumbnail(contents.read_stored(self._folder / path, value_range), SIDE)
         except MediaError:
             return MISSING
         with suppress(OSError):  # a read-only project is only slower

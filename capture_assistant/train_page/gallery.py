@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from capture_assistant.advice.verdict import percent
 from capture_assistant.core.i18n import tr, tr_plural
+from capture_assistant.core.text import plain
 from capture_assistant.media import contents
 from capture_assistant.media.image.pictures import Picture
 from capture_assistant.project.catalogue.records import Capture
+from capture_assistant.project.explaining.display import whole_thumbnail
+from capture_assistant.project.explaining.references import CaptureRef, HeldOutGuess
 from capture_assistant.project.project import Project
 from capture_assistant.rig.simulation import Effect
 from capture_assistant.runs.store import RunStore
@@ -20,12 +23,36 @@ _THUMBNAIL_SIDE = 192  # pixels
 
 
 @dataclass(frozen=True, eq=False)
+class GalleryItem:
+    """One capture of a gallery, with its thumbnail under any simulated setting."""
+
+    ref: CaptureRef
+    capture: Capture
+    picture: Picture
+    lines: tuple[str, ...]  # of its caption
+
+    def caption(self, specimen_labels: Mapping[str, str | None]) -> tuple[str, ...]:
+        """Return the caption, with the specimen's present label if that differs from the one it was listed under."""
+        specimen = self.capture.specimen
+        listed = self.ref.held_out.truth if self.ref.held_out else specimen.label
+        label = specimen_labels.get(specimen.id, specimen.label)
+        if label == listed:
+            return self.lines
+        return (*self.lines, tr("now labelled {label}", label=plain(label)) if label else tr("now without a label"))
+
+
+@dataclass(frozen=True, eq=False)
 class Gallery:
     """Thumbnails with captions, under a title."""
 
     title: str
-    pictures: tuple[tuple[Picture, str], ...]  # each with its caption
+    items: tuple[GalleryItem, ...]
     columns: int | None = None  # fixed only where a row has a meaning
+
+    @property
+    def pictures(self) -> list[tuple[Picture, str]]:
+        """Each thumbnail, with its caption as one text."""
+        return [(item.picture, "\n".join(item.lines)) for item in self.items]
 
 
 def confusion_gallery(project: Project, run_id: str, truth: str, guess: str) -> Gallery:
@@ -33,10 +60,11 @@ def confusion_gallery(project: Project, run_id: str, truth: str, guess: str) -> 
 
     The most confident come first, because confident mistakes are the likeliest wrong labels.
     """
-    predictions = RunStore(project.folder).predictions(run_id)
+    store = RunStore(project.folder)
+    predictions, model_id = store.predictions(run_id), store.run(run_id).model_id
     cases = [case for case in predictions if not case.test and case.truth == truth and case.label == guess]
     captures = {capture.id: capture for capture in project.catalogue.captures()}
-    pictures = []
+    items = []
     for case in sorted(cases, key=lambda case: -case.confidence)[:_MAX_PICTURES]:
         if capture := captures.get(case.captures[0]):
             name = capture.specimen.name or capture.provenance.source_name
@@ -46,8 +74,10 @@ def confusion_gallery(project: Project, run_id: str, truth: str, guess: str) -> 
                 len(case.captures),
                 confidence=percent(case.confidence),
             )
-            pictures.append(_captioned(project, capture, case.looks, name, outcome))
-    return Gallery(_confusion_title(len(cases), len(pictures), truth=truth, guess=guess), tuple(pictures))
+            held_out = HeldOutGuess(model_id, case.label, case.confidence, case.truth, len(case.captures))
+            items.append(_item(project, capture, case.looks, (name, outcome), held_out))
+    title = _confusion_title(len(cases), len(items), truth=truth, guess=guess)
+    return Gallery(tr("{cases}. Each was judged by a classifier that had not trained on it", cases=title), tuple(items))
 
 
 def _confusion_title(cases: int, shown: int, **labels: str) -> str:
@@ -71,25 +101,30 @@ def counterfactual_gallery(project: Project, illustrations: Sequence[Illustratio
     """Return a row for each counterfactual: the capture that it came from, and then the nearest real captures."""
     captures = {capture.id: capture for capture in project.catalogue.captures()}
     rows = [row for row in illustrations if all(capture_id in captures for capture_id, _ in row.captures)]
-    pictures = []
+    items = []
     for row in rows:
         for place, (capture_id, effects) in enumerate(row.captures):
             capture = captures[capture_id]
             role = tr("nearest {place}", place=place) if place else f"{row.change} →"
-            pictures.append(_captioned(project, capture, effects, capture.specimen.label, role))
+            items.append(_item(project, capture, effects, (capture.specimen.label, role)))
     title = tr(
         "A counterfactual is a set of features, and has no picture. Each row shows the capture that one "
         "was made from, then the real captures of other specimens that lie nearest to it"
     )
-    return Gallery(title, tuple(pictures), len(rows[0].captures) if rows else None)
+    return Gallery(title, tuple(items), len(rows[0].captures) if rows else None)
 
 
-def _captioned(
-    project: Project, capture: Capture, effects: Sequence[Effect], first_line: str | None, last_line: str
-) -> tuple[Picture, str]:
+def _item(
+    project: Project,
+    capture: Capture,
+    effects: Sequence[Effect],
+    outer_lines: tuple[str | None, str],
+    held_out: HeldOutGuess | None = None,
+) -> GalleryItem:
     """Return a capture's thumbnail with the effects simulated, and a caption whose middle line is its setting."""
     changes = ", ".join(effect for effect in effects if effect != "unchanged")
     setting = tr("simulated {changes}", changes=changes) if changes else capture.setting.short()
     content = contents.read_stored(project.path_of(capture.file), capture.provenance.value_range)
-    thumbnail = contents.thumbnail(content, _THUMBNAIL_SIDE, effects)
-    return thumbnail, "\n".join([first_line or "", setting, last_line])
+    ref = CaptureRef(capture.specimen.id, capture.provenance.case_id, capture.id, tuple(effects), held_out)
+    first, last = outer_lines
+    return GalleryItem(ref, capture, whole_thumbnail(content, _THUMBNAIL_SIDE, effects), (first or "", setting, last))

@@ -8,6 +8,9 @@ from typing import TypeVar
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import (
+    QBoxLayout,
+    QDialog,
+    QDialogButtonBox,
     QFrame,
     QHeaderView,
     QLabel,
@@ -21,7 +24,7 @@ from PySide6.QtWidgets import (
 
 from capture_assistant.core.environment import APP_NAME
 from capture_assistant.tasks.events import Progress
-from capture_assistant.ui.layouts import hbox
+from capture_assistant.ui.layouts import Part, hbox
 
 _Widget = TypeVar("_Widget", bound=QWidget)
 
@@ -116,6 +119,17 @@ class Banner(QFrame):
         """Show the banner with this text, or hide it if there is none."""
         self.message.setText(text or "")
         self.setVisible(bool(text))
+
+
+def add_to_foot(dialog: QDialog, *parts: Part) -> None:
+    """Put widgets on the row of a dialog's own buttons, to their left."""
+    layout, buttons = dialog.layout(), dialog.findChild(QDialogButtonBox)
+    assert isinstance(layout, QBoxLayout)
+    assert buttons
+    layout.removeWidget(buttons)
+    layout.addLayout(hbox(*parts, buttons))
+    for each in dialog.findChildren(QPushButton):
+        each.setAutoDefault(False)
 
 
 def add_action(menu: QMenu, text: str, command: Callable[[], object], key: str = "") -> QAction:

@@ -19,6 +19,7 @@ from capture_assistant.core.i18n import tr
 from capture_assistant.core.preferences import Preferences, ThemeName
 from capture_assistant.core.system_settings import system_settings
 from capture_assistant.diagnostics import self_test
+from capture_assistant.project.explaining.references import CaptureRef
 from capture_assistant.rig.presets import Preset
 from capture_assistant.station import opening, presenter
 from capture_assistant.station.controller import StationController
@@ -30,6 +31,7 @@ from capture_assistant.ui.capture.page import CapturePage
 from capture_assistant.ui.dispatcher import Dispatcher
 from capture_assistant.ui.help.self_test import SelfTestDialog
 from capture_assistant.ui.keyboard import Keyboard
+from capture_assistant.ui.library.galleries import Galleries
 from capture_assistant.ui.library.page import LibraryPage
 from capture_assistant.ui.menus import PAGES, Menus, visible_pages
 from capture_assistant.ui.records.menu import RecordsMenu
@@ -127,8 +129,8 @@ class Window(QMainWindow):
         """End the project's threads and processes. It is safe to call this twice."""
         self.tour = None
         self.dispatcher.close()
-        if self.library_page:
-            self.library_page.release()
+        if self._galleries:
+            self._galleries.release()
         self.voice.close()
         self.training.close()
         self.station.close()
@@ -146,11 +148,17 @@ class Window(QMainWindow):
             assert self.library_page
             self.library_page.follow_import()
 
+    def show_in_library(self, ref: CaptureRef) -> None:
+        """Turn to the Library, and select a capture's case or specimen."""
+        self.turn_to("Library")
+        assert self.library_page
+        self.library_page.reveal(ref)
+
     def refresh_project(self) -> None:
         """Have the station and the pages read the project again, after a job has changed it."""
         self.station.read_project()
-        if self.library_page:
-            self.library_page.library.refresh()
+        if self._galleries:
+            self._galleries.library.refresh()
         if self.train_page:
             self.training.refresh()
 
@@ -224,6 +232,7 @@ class Window(QMainWindow):
         self._show_job_state_soon = self.dispatcher.throttled(self._show_job_state, _JOB_REFRESH_MS)
         self.jobs.on_update = self.training.on_update = self._show_job_state_soon
         self.page = CapturePage(station, self.voice)
+        self._galleries: Galleries | None = None
         self.library_page: LibraryPage | None = None
         self.train_page: TrainPage | None = None
         self.setup_page: SetupPage | None = None
@@ -250,7 +259,7 @@ class Window(QMainWindow):
     def _page_named(self, name: str) -> CapturePage | LibraryPage | TrainPage | SetupPage:
         """Return a page, and create it on first use."""
         if name == "Library":
-            self.library_page = self.library_page or LibraryPage(self.station, self.jobs, self.voice, self.dispatcher)
+            self.library_page = self.library_page or LibraryPage(self.station, self.jobs, self._shared_galleries())
             return self.library_page
         if name == "Setup":
             self.setup_page = self.setup_page or SetupPage(self.station, self.menus, self.dispatcher)
@@ -259,10 +268,17 @@ class Window(QMainWindow):
             from capture_assistant.ui.train import page  # pyqtgraph is slow to load, and operators never need it
 
             self.train_page = self.train_page or page.TrainPage(
-                self.training, self.station, self.dispatcher, self.records.import_folder
+                self.training, self.station, self.dispatcher, self._shared_galleries(), self.records.import_folder
             )
             return self.train_page
         return self.page
+
+    def _shared_galleries(self) -> Galleries:
+        """Return what the Library's and the Train page's galleries share, and create it on first use."""
+        if self._galleries is None:
+            self._galleries = Galleries(self, self.station, self.voice, self.dispatcher, self.show_in_library)
+            self._galleries.theme = self._theme or Theme()
+        return self._galleries
 
     def _show_job_state(self) -> None:
         """Update all that follows a job or the training controller. Some of it shows the station's state too."""
@@ -319,6 +335,8 @@ class Window(QMainWindow):
             self._theme = theme
             QApplication.setPalette(theme.palette())
             self.setStyleSheet(theme.style_sheet())
+            if self._galleries:
+                self._galleries.theme = theme
             for page in (self.page, self.library_page, self.train_page, self.setup_page):
                 if page:
                     page.restyle(theme)

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import html
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 from PySide6.QtCore import (
     QItemSelection,
@@ -12,19 +14,23 @@ from PySide6.QtCore import (
     QModelIndex,
     QPersistentModelIndex,
     QRect,
+    QRectF,
     QSize,
     QStringListModel,
     Qt,
 )
-from PySide6.QtGui import QColor, QKeyEvent, QPainter
-from PySide6.QtWidgets import QAbstractItemView, QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem
+from PySide6.QtGui import QColor, QContextMenuEvent, QFocusEvent, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
+from PySide6.QtWidgets import QAbstractItemView, QListView, QMenu, QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from capture_assistant.core.i18n import tr
 from capture_assistant.library.thumbnails import MISSING, Thumbnails
+from capture_assistant.media.image.pictures import Picture
 from capture_assistant.media.image.value_ranges import ValueRange
+from capture_assistant.project.explaining.references import CaptureRef
 from capture_assistant.ui.keyboard import key_name
-from capture_assistant.ui.painting import image_of
+from capture_assistant.ui.painting import fitted, image_of
 from capture_assistant.ui.theme import Theme
+from capture_assistant.ui.widgets import add_action
 
 Index = QModelIndex | QPersistentModelIndex
 
@@ -34,11 +40,34 @@ _LINE_HEIGHT = 17
 
 @dataclass(frozen=True)
 class Tile:
-    """A capture's path in the project, its value range, and the lines of its caption."""
+    """A capture, its path in the project, its value range, and the lines of its caption."""
 
+    ref: CaptureRef
     path: str
     value_range: ValueRange | None
     lines: tuple[str, ...]  # the first is bold
+    picture: Picture | None = None  # in place of the file's own thumbnail
+
+
+class TileCommand(NamedTuple):
+    """An entry of a tile's context menu. ``run`` receives the tile's row."""
+
+    text: str
+    run: Callable[[int], None]
+
+
+class _Refs(Sequence[CaptureRef]):
+    """The captures of a grid at one moment. Each is looked up when it is needed, since there may be 50,000."""
+
+    def __init__(self, count: int, tile: Callable[[int], Tile]) -> None:
+        self._rows = range(count)
+        self._tile = tile
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __getitem__(self, row: Any) -> Any:
+        return self._tile(self._rows[row]).ref
 
 
 class _TileModel(QStringListModel):
@@ -47,11 +76,18 @@ class _TileModel(QStringListModel):
     tile: Callable[[int], Tile]
 
     def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
-        return ", ".join(self.tile(index.row()).lines) if role == Qt.ItemDataRole.AccessibleTextRole else None
+        if role == Qt.ItemDataRole.AccessibleTextRole:
+            return ", ".join(self.tile(index.row()).lines)
+        if role == Qt.ItemDataRole.ToolTipRole:  # a caption may be cut short
+            return f"<p>{'<br>'.join(map(html.escape, self.tile(index.row()).lines))}</p>"
+        return None
 
 
 class Grid(QListView):
-    """A wrapping list of tiles, each ``side`` pixels square above ``lines`` lines of caption."""
+    """A wrapping list of tiles, each ``side`` pixels square above ``lines`` lines of caption.
+
+    ``Galleries.grid`` makes one that has the commands which all galleries share.
+    """
 
     def __init__(self, name: str, thumbnails: Thumbnails, side: int, lines: int) -> None:
         super().__init__()
@@ -60,7 +96,11 @@ class Grid(QListView):
         self.side = side
         self.lines = lines
         self.tiles = _TileModel(self)
-        self.commands: dict[str, Callable[[], None]] = {}  # by the name of a key
+        self.commands: dict[str, Callable[[], object]] = {}  # by the name of a key
+        self.tile_commands: dict[str, TileCommand] = {}  # likewise; they act on one tile, and are in its menu
+        self.on_activated: Callable[[int], None] = lambda row: None  # on a double click, or Enter
+        self.keeps_highlight = False  # without the focus; only where buttons act on the selection
+        self._placeholder = ""
         self.setAccessibleName(name)
         self.setModel(self.tiles)
         self.setItemDelegate(_TileDelegate(self))
@@ -83,6 +123,29 @@ class Grid(QListView):
         self.tiles.tile = tile
         self.tiles.setStringList([""] * count)
 
+    def show_placeholder(self, text: str) -> None:
+        """Set the text that is shown while there are no tiles."""
+        if text != self._placeholder:
+            self._placeholder = text
+            self.repaint_tiles()
+
+    def repaint_tiles(self) -> None:
+        """Paint the tiles again, after a caption or a thumbnail has changed."""
+        self.viewport().update()
+
+    def count(self) -> int:
+        """Return the number of tiles."""
+        return self.tiles.rowCount()
+
+    def refs(self) -> Sequence[CaptureRef]:
+        """Return the captures of the tiles that are on show now."""
+        return _Refs(self.count(), self.tiles.tile)
+
+    def run_on_current(self, key: str) -> None:
+        """Run the tile command that has this key on the current tile, if there is one."""
+        if self.currentIndex().isValid():
+            self.tile_commands[key].run(self.currentIndex().row())
+
     def selected_rows(self) -> list[int]:
         """Return the indices of the selected tiles, in order."""
         selection = self.selectionModel().selection()
@@ -97,10 +160,53 @@ class Grid(QListView):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         """Run a key's command. These are not shortcuts, which would take their keys out of a scanner's burst."""
-        if (command := self.commands.get(key_name(event))) is None:
+        key = key_name(event)
+        command = self.commands.get(key)
+        if command is None and key in self.tile_commands:
+            command = partial(self.run_on_current, key)
+        if command is None and key == "Return" and self.currentIndex().isValid():
+            command = partial(self.on_activated, self.currentIndex().row())
+        if command is None:
             super().keyPressEvent(event)
         elif not event.isAutoRepeat():
             command()
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        """Activate the tile. Qt's own signal would come on a single click on some desktops."""
+        index = self.indexAt(event.position().toPoint())
+        if index.isValid() and event.button() == Qt.MouseButton.LeftButton:
+            self.on_activated(index.row())
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        """Offer the commands for the tile under the pointer, or for the current one after the Menu key."""
+        by_mouse = event.reason() == QContextMenuEvent.Reason.Mouse
+        index = self.indexAt(event.pos()) if by_mouse else self.currentIndex()
+        if index.isValid():
+            if not self.selectionModel().isSelected(index):
+                self.setCurrentIndex(index)
+            menu = QMenu(self)
+            menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+            self.selectionModel().setCurrentIndex(index, QItemSelectionModel.SelectionFlag.NoUpdate)
+            for key, command in self.tile_commands.items():
+                add_action(menu, f"{command.text}\t{key}", partial(self.run_on_current, key))
+            menu.popup(event.globalPos())
+
+    def focusInEvent(self, event: QFocusEvent) -> None:
+        """Select the current tile when Tab arrives, so that it shows which one a key would act on."""
+        super().focusInEvent(event)
+        by_tab = event.reason() in (Qt.FocusReason.TabFocusReason, Qt.FocusReason.BacktabFocusReason)
+        if by_tab and not self.selectionModel().hasSelection():
+            self.setCurrentIndex(self.currentIndex())
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        """Paint the tiles, or the placeholder if there are none."""
+        super().paintEvent(event)
+        if self._placeholder and not self.count():
+            with QPainter(self.viewport()) as painter:
+                painter.setFont(self.theme.font(13))
+                painter.setPen(QColor(self.theme.colours.muted))
+                flags = Qt.AlignmentFlag.AlignCenter.value | Qt.TextFlag.TextWordWrap.value
+                painter.drawText(self.viewport().rect(), flags, self._placeholder)
 
     def keyboardSearch(self, search: str) -> None:
         """Do nothing. The page has a search box, and Qt's own search would ask every row for its text."""
@@ -117,18 +223,18 @@ class _TileDelegate(QStyledItemDelegate):
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         grid, px, colours = self._grid, self._grid.theme.px, self._grid.theme.colours
         tile = grid.tiles.tile(index.row())
-        selected = bool(option.state & QStyle.StateFlag.State_Selected)
+        selected = bool(option.state & QStyle.StateFlag.State_Selected) and (grid.hasFocus() or grid.keeps_highlight)
         if selected:
             painter.fillRect(option.rect.adjusted(1, 1, -1, -1), QColor(colours.accent.fill))
         square = QRect(option.rect.left() + px(_MARGIN), option.rect.top() + px(_MARGIN), px(grid.side), px(grid.side))
-        picture = grid.thumbnails.get(tile.path, tile.value_range)
+        picture = grid.thumbnails.get(tile.path, tile.value_range) if tile.picture is None else tile.picture
+        painter.fillRect(square, QColor(colours.control))
         if picture is None or picture is MISSING:
-            painter.fillRect(square, QColor(colours.control))
             painter.setPen(QColor(colours.muted))
             painter.drawText(square, Qt.AlignmentFlag.AlignCenter, "" if picture is None else tr("No file"))
         else:
             painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-            painter.drawImage(square, image_of(picture))
+            painter.drawImage(fitted(picture, QRectF(square)), image_of(picture))
         for number, line in enumerate(tile.lines):
             painter.setFont(grid.theme.font(13, bold=not number))
             ink = colours.muted if number > 1 else colours.text

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 
+from PySide6.QtCore import QItemSelectionModel
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import (
     QAbstractItemView,
@@ -18,36 +19,34 @@ from PySide6.QtWidgets import (
 
 from capture_assistant.core.i18n import tr
 from capture_assistant.library import presenter
-from capture_assistant.library.controller import LibraryController, LibraryQuery, LibraryState
-from capture_assistant.library.thumbnails import Thumbnails
+from capture_assistant.library.controller import LibraryQuery, LibraryState
 from capture_assistant.media.contents import MEDIA
 from capture_assistant.project.catalogue.queries import LibraryRow
+from capture_assistant.project.explaining.references import CaptureRef
 from capture_assistant.station.controller import StationController
 from capture_assistant.tasks.jobs import JobController
 from capture_assistant.ui.dialog import Dialog
-from capture_assistant.ui.dispatcher import Dispatcher
 from capture_assistant.ui.layouts import STRETCH, hbox, vbox
 from capture_assistant.ui.library.detail import Detail
-from capture_assistant.ui.library.grid import Grid, Tile
+from capture_assistant.ui.library.galleries import Galleries
+from capture_assistant.ui.library.grid import Tile
 from capture_assistant.ui.library.rename_dialog import RenameDialog
 from capture_assistant.ui.theme import Theme
-from capture_assistant.ui.voice import Voice
 from capture_assistant.ui.widgets import button, named, paragraph, table
 
-_REFRESH_MS = 30  # the shortest time between two updates
 _SIDE_WIDTH = 440
 
 
 class LibraryPage(QWidget):
     """A searchable grid of cases or specimens, with the details of the selection beside it."""
 
-    def __init__(self, station: StationController, jobs: JobController, voice: Voice, dispatcher: Dispatcher) -> None:
+    def __init__(self, station: StationController, jobs: JobController, galleries: Galleries) -> None:
         super().__init__()
         self._station = station
         self._jobs = jobs
-        self.library = LibraryController(station.folder)
-        self.library.on_update = dispatcher.throttled(self.refresh, _REFRESH_MS)
-        self._thumbnails = Thumbnails(station.folder, dispatcher.throttled(self._repaint_tiles, _REFRESH_MS))
+        self._galleries = galleries
+        self.library = galleries.library
+        self._sought: tuple[CaptureRef, LibraryQuery] | None = None  # to select once that query has been answered
         self.state = LibraryState()  # the one on show
         self._is_blind = False
         self._follows_import = False
@@ -68,14 +67,18 @@ class LibraryPage(QWidget):
         ):
             signal.connect(self._find)
 
-        self.grid = Grid(tr("Cases and specimens"), self._thumbnails, side=132, lines=3)
+        self.grid = galleries.grid(tr("Cases and specimens"), side=132, lines=3)
+        self.grid.keeps_highlight = True
         self.grid.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
         self.grid.selectionModel().selectionChanged.connect(self._open_selection)
-        self.detail = Detail(self.library, station, self._thumbnails, self.selected_items, voice)
+        self.detail = Detail(galleries, station, self.selected_items)
+        # Here a label goes to the whole selection.
+        self.grid.tile_commands["L"] = self.grid.tile_commands["L"]._replace(run=lambda _: self.detail.ask_for_label())
         self.grid.commands = {
             "Return": self.detail.confirm_selection,
             "L": self.detail.ask_for_label,
             "P": self.detail.play_first,
+            "W": self.detail.toggle_why,
             "Ctrl+Z": self.library.undo,
         }
         self.message = paragraph(name="message")
@@ -92,15 +95,23 @@ class LibraryPage(QWidget):
         )
         self.setLayout(self._layout)
         self._show(self.state)
+        galleries.updated.connect(self.refresh)
 
     def selected_items(self) -> list[LibraryRow]:
         """Return the selected cases or specimens, in the grid's order."""
         return [self.state.items[row] for row in self.grid.selected_rows()]
 
-    def release(self) -> None:
-        """End the page's threads."""
-        self.library.close()
-        self._thumbnails.close()
+    def reveal(self, ref: CaptureRef) -> None:
+        """Clear the filters, and select a capture's case, or its specimen if it has none."""
+        query = LibraryQuery("cases" if ref.case_id else "specimens")
+        self.search.clear()
+        self.labels.setCurrentIndex(0)
+        self.cameras.setCurrentIndex(0)
+        self.views.setCurrentIndex(list(presenter.VIEWS).index(query.view))
+        self._find()
+        self._sought = ref, query
+        self.grid.setFocus()
+        self.refresh()
 
     def restyle(self, theme: Theme) -> None:
         """Size the page for a theme."""
@@ -109,8 +120,8 @@ class LibraryPage(QWidget):
         self.detail.setFixedWidth(theme.px(_SIDE_WIDTH))
         for box in (self.labels, self.cameras):
             box.setFixedWidth(theme.px(170))
-        for tiles in (self.grid, self.detail.shots):
-            tiles.restyle(theme)
+        for part in (self.grid, self.detail.shots, self.detail.why):
+            part.restyle(theme)
 
     def showEvent(self, event: QShowEvent) -> None:
         """Read the project again, since other pages and commands may have changed it."""
@@ -119,7 +130,8 @@ class LibraryPage(QWidget):
         self.refresh()
 
     def hideEvent(self, event: QHideEvent) -> None:
-        """Stop following an import, so that a later job's message is not taken for its result."""
+        """Stop explaining, and stop following an import, so that a later job's message is not taken for its result."""
+        self._galleries.look_at(None)
         self._follows_import = False
         self._import_text = ""
 
@@ -137,7 +149,9 @@ class LibraryPage(QWidget):
             self._is_blind = blind
             self.blind.setChecked(blind)
             self.detail.show_selection(state)
-            self._repaint_tiles()
+            self.grid.repaint_tiles()
+        self._select_sought()
+        self.detail.show_explanation()
         self.blind.setEnabled(not self._station.state.model.advice_only)
         if self._follows_import:
             job = self._jobs.state
@@ -145,9 +159,16 @@ class LibraryPage(QWidget):
             self._import_text = job.text
         self.message.setText(state.message or self._import_text or presenter.describe_view(state))
 
-    def _repaint_tiles(self) -> None:
-        for tiles in (self.grid, self.detail.shots):
-            tiles.viewport().update()
+    def _select_sought(self) -> None:
+        if self._sought is None:
+            return
+        ref, query = self._sought
+        if query == self.state.query and (row := self.state.row_of(ref)) is not None:
+            self._sought = None
+            index = self.grid.tiles.index(row)
+            self.grid.doItemsLayout()
+            self.grid.selectionModel().setCurrentIndex(index, QItemSelectionModel.SelectionFlag.ClearAndSelect)
+            self.grid.scrollTo(index, QAbstractItemView.ScrollHint.PositionAtCenter)
 
     def _show(self, state: LibraryState) -> None:
         rows = self.grid.selected_rows()
@@ -159,7 +180,7 @@ class LibraryPage(QWidget):
                 self.grid.doItemsLayout()
                 self.grid.verticalScrollBar().setValue(scrolled)
                 if rows:
-                    self.grid.setCurrentIndex(self.grid.tiles.index(min(rows[0], len(state.items) - 1)))
+                    self.grid.setCurrentIndex(self.grid.tiles.index(state.row_after(before, rows[0])))
         media = self._station.state.setup.media
         _fill(self.labels, tr("Any label"), state.labels)
         _fill(self.cameras, presenter.ANY_DEVICE[media], state.cameras)
@@ -174,9 +195,10 @@ class LibraryPage(QWidget):
     def _tile(self, state: LibraryState, row: int) -> Tile:
         item = state.items[row]
         caption = presenter.item_caption(item, state, self._station.state.reviews_blind)
-        return Tile(item.path, item.value_range, (item.name, *caption))
+        return Tile(CaptureRef(item.specimen_id, item.case_id), item.path, item.value_range, (item.name, *caption))
 
     def _find(self) -> None:
+        self._sought = None
         self._import_text = ""
         view = list(presenter.VIEWS)[self.views.currentIndex()]
         self.library.find(LibraryQuery(view, self.search.text(), self.labels.currentData(), self.cameras.currentData()))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import html
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import QBuffer, QPointF, QRectF, Qt
 from PySide6.QtGui import QImage, QPainter, QShowEvent
 from PySide6.QtSvg import QSvgGenerator
-from PySide6.QtWidgets import QFileDialog, QScrollArea, QWidget
+from PySide6.QtWidgets import QFileDialog, QMenu, QPushButton, QScrollArea, QWidget
 
 from capture_assistant.core.charts import AnyChart, LineChart, MatrixChart
 from capture_assistant.core.errors import cause
@@ -21,7 +22,7 @@ from capture_assistant.core.tables import format_table
 from capture_assistant.ui.layouts import hbox, vbox
 from capture_assistant.ui.theme import Theme
 from capture_assistant.ui.train import plots
-from capture_assistant.ui.widgets import button, paragraph, tell
+from capture_assistant.ui.widgets import add_action, button, paragraph, tell, without_mnemonics
 
 _FILE_FILTERS = {".png": tr("PNG picture (*.png)"), ".svg": tr("SVG drawing (*.svg)"), ".csv": tr("CSV table (*.csv)")}
 _ROW_HEIGHT = 20
@@ -32,7 +33,7 @@ class ChartView(QWidget):
     """A chart that is drawn only while it is visible, so that a run's many updates cost the window little.
 
     ``placeholder`` stands in for a missing chart. ``on_cell`` receives the row's and the column's names when a cell of
-    a matrix is clicked. A ``narrow`` view has no room for a legend at its side.
+    a matrix is clicked, or picked from a menu. A ``narrow`` view has no room for a legend at its side.
     """
 
     def __init__(
@@ -53,6 +54,13 @@ class ChartView(QWidget):
         self._scroll = QScrollArea(widgetResizable=True)
         self._scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         foot = hbox((self.note, 1))
+        if on_cell:  # the keyboard's way to a cell, so this button takes the focus
+            self.cells = QMenu(self)
+            self.cells.aboutToShow.connect(self._list_cells)
+            opener = QPushButton(tr("Captures of a cell"))
+            opener.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+            opener.setMenu(self.cells)
+            foot.addWidget(opener, 0, Qt.AlignmentFlag.AlignBottom)
         foot.addWidget(self.export_button, 0, Qt.AlignmentFlag.AlignBottom)
         self.setLayout(vbox((self._scroll, 1), foot, margins=False))
 
@@ -163,6 +171,15 @@ class ChartView(QWidget):
     def _clicked(self, event: Any) -> None:
         if self._on_cell and isinstance(self.chart, MatrixChart) and (cell := self._cell(event.scenePos())):
             self._on_cell(self.chart.rows[cell[0]], self.chart.columns[cell[1]])
+
+    def _list_cells(self) -> None:
+        self.cells.clear()
+        if self._on_cell and isinstance(self.chart, MatrixChart):
+            for row, values in zip(self.chart.rows, self.chart.values, strict=True):
+                for column, value in zip(self.chart.columns, values, strict=True):
+                    if value:
+                        text = f"{row} → {column}: {plots.cell_text(self.chart, value, precise=True)}"
+                        add_action(self.cells, without_mnemonics(text), partial(self._on_cell, row, column))
 
     def _hovered(self, position: QPointF) -> None:
         tip = ""

@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-from PySide6.QtCore import QSize, Qt
-from PySide6.QtGui import QIcon, QPixmap
-from PySide6.QtWidgets import (
-    QDialogButtonBox,
-    QListWidget,
-    QListWidgetItem,
-    QWidget,
-)
+from functools import partial
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QDialogButtonBox, QListWidget, QWidget
 
 from capture_assistant.core.i18n import tr
 from capture_assistant.train_page.data_summary import DataSummary, SpecimenGroup
 from capture_assistant.train_page.gallery import Gallery
 from capture_assistant.ui.dialog import Dialog
-from capture_assistant.ui.painting import image_of
-from capture_assistant.ui.widgets import button
+from capture_assistant.ui.layouts import STRETCH, holding, vbox
+from capture_assistant.ui.library.galleries import Galleries
+from capture_assistant.ui.library.grid import Tile
+from capture_assistant.ui.library.undo_bar import UndoBar
+from capture_assistant.ui.widgets import add_to_foot, button
+
+_THUMBNAIL_SIDE = 160
 
 
 class TestSetDialog(Dialog):
@@ -50,19 +51,39 @@ class TestSetDialog(Dialog):
 
 
 class GalleryDialog(Dialog):
-    """Shows a gallery's pictures, each ``side`` pixels square, with their captions."""
+    """Shows a gallery's captures, each of which can be enlarged, relabelled or opened in the Library."""
 
-    def __init__(self, parent: QWidget, gallery: Gallery, side: int) -> None:
-        self.list = QListWidget()
-        self.list.setViewMode(QListWidget.ViewMode.IconMode)
-        self.list.setResizeMode(QListWidget.ResizeMode.Adjust)
-        self.list.setGridSize(QSize(int(side * 1.3), int(side * 1.5)))  # room for three lines of caption
-        self.list.setMovement(QListWidget.Movement.Static)
-        self.list.setIconSize(QSize(side, side))
-        for picture, caption in gallery.pictures:
-            self.list.addItem(QListWidgetItem(QIcon(QPixmap.fromImage(image_of(picture)).scaled(side, side)), caption))
-        super().__init__(parent, tr("Captures"), f"{gallery.title}.", self.list, asks=False)
-        self.resize(parent.size() * 0.8)
+    def __init__(self, parent: QWidget, gallery: Gallery, galleries: Galleries) -> None:
+        self._gallery = gallery
+        self._library = galleries.library
+        self._library.refresh()  # for the labels that can be given
+        self.list = galleries.grid(tr("Captures"), _THUMBNAIL_SIDE, lines=4)
+        self.list.keeps_highlight = True
+        self.list.show_tiles(len(gallery.items), self._tile)
+        self.list.setCurrentIndex(self.list.tiles.index(0))
+        self.undo_bar = UndoBar(self._library, "")
+        self.list.commands = {"Ctrl+Z": self.undo_bar.undo}
+        self.commands = {
+            key: button(f"{command.text} ({key})", partial(self.list.run_on_current, key))
+            for key, command in self.list.tile_commands.items()
+        }
+        for each in self.commands.values():
+            each.setEnabled(bool(gallery.items))
+        body = holding(vbox((self.list, 1), self.undo_bar, margins=False))
+        super().__init__(parent, tr("Captures"), f"{gallery.title}.", body, asks=False)
+        add_to_foot(self, *self.commands.values(), STRETCH)
+        self.resize(parent.size() * 0.92)
         if gallery.columns:
             self.list.setFixedWidth(int(self.list.gridSize().width() * (gallery.columns + 0.3)))
             self.resize(self.list.width(), self.height())
+        self.list.setFocus()
+        galleries.updated.connect(self._refresh)
+
+    def _tile(self, row: int) -> Tile:
+        item = self._gallery.items[row]
+        caption = item.caption(self._library.state.specimen_labels)
+        return Tile(item.ref, item.capture.file.path, item.capture.provenance.value_range, caption, item.picture)
+
+    def _refresh(self) -> None:
+        self.list.repaint_tiles()
+        self.undo_bar.refresh()

@@ -16,6 +16,7 @@ from capture_assistant.train_page.gallery import Gallery
 from capture_assistant.train_page.state import TrainingState
 from capture_assistant.ui.dispatcher import Dispatcher
 from capture_assistant.ui.layouts import even_row, hbox, holding, vbox
+from capture_assistant.ui.library.galleries import Galleries
 from capture_assistant.ui.theme import Theme
 from capture_assistant.ui.train.chart_view import ChartView
 from capture_assistant.ui.train.dialogs import GalleryDialog
@@ -27,7 +28,6 @@ from capture_assistant.ui.widgets import Banner
 _DRAW_MS = 100  # between two charts, when several are waiting to be drawn
 _SIDE_WIDTH = 370
 _TABLE_HEIGHT = 92
-_THUMBNAIL_SIDE = 160
 _TABS = (  # each tab's title, and the keys of its charts
     (tr("Data"), ("coverage",)),
     (tr("Loss"), ("loss",)),
@@ -63,6 +63,7 @@ class TrainPage(QWidget):
         training: TrainingController,
         station: StationController,
         dispatcher: Dispatcher,
+        galleries: Galleries,
         import_folder: Callable[[], None],
     ) -> None:
         super().__init__()
@@ -70,7 +71,7 @@ class TrainPage(QWidget):
         self._station = station
         self._dispatcher = dispatcher
         self._refresh_soon = dispatcher.throttled(self.refresh, _DRAW_MS)
-        self._theme = Theme()
+        self._galleries = galleries
         self.state = training.state  # the one on show
         self.job = training.jobs.state  # likewise
         self.new_run = NewRun(training, import_folder)
@@ -91,7 +92,6 @@ class TrainPage(QWidget):
 
     def restyle(self, theme: Theme) -> None:
         """Size the page for a theme, and draw its charts in the theme's colours."""
-        self._theme = theme
         self._page.setContentsMargins(*[theme.px(12)] * 4)
         self._page.setSpacing(theme.px(12))
         self._right.setSpacing(theme.px(10))
@@ -167,4 +167,7 @@ class TrainPage(QWidget):
             self._open_gallery(gallery.result())
 
     def _open_gallery(self, gallery: Gallery) -> None:
-        GalleryDialog(self.window(), gallery, self._theme.px(_THUMBNAIL_SIDE)).open()
+        if self.isVisible():  # another page may have been turned to while it loaded, and may hide guesses
+            dialog = GalleryDialog(self.window(), gallery, self._galleries)
+            dialog.finished.connect(lambda: self._training.refresh())  # labels may have been corrected
+            self._galleries.open_training_gallery(dialog)
