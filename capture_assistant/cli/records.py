@@ -13,6 +13,7 @@ import typer
 from capture_assistant.cli.terminal import Encoding, progress_bars
 from capture_assistant.core.environment import login_name
 from capture_assistant.core.errors import CaptureAssistantError
+from capture_assistant.exports.case_explanation import SimilarCaptures
 from capture_assistant.exports.csv_reports import Period, TableReport, save
 from capture_assistant.exports.html_reports import model_page
 from capture_assistant.exports.pdf import pdf_of
@@ -213,13 +214,17 @@ def report(
     source: Annotated[Path, typer.Argument(help="A project's folder, or a model file.")],
     out: Annotated[Path, typer.Option(help="The PDF file to write.")],
     case: Annotated[str | None, typer.Option(help="A case's ID, or a specimen's for its newest case.")] = None,
+    similar: Annotated[
+        SimilarCaptures,
+        typer.Option(help="Whose similar captures a case's page shows. 'all' includes those with no consent recorded."),
+    ] = "consented",
 ) -> None:
     """Write one page about a case, or else about the model."""
     if source.is_file() and not case:
         pdf = pdf_of(model_page(read_model(source)))
     else:
         with _operations_on(source) as operations:
-            pdf = operations.case_pdf(case) if case else operations.model_pdf()
+            pdf = operations.case_pdf(case, similar=similar) if case else operations.model_pdf()
     save(pdf, out)
     print(presenter.describe_saved(out))
 

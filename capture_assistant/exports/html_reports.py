@@ -13,11 +13,14 @@ from capture_assistant.advice.verdict import UNUSABLE, percent
 from capture_assistant.core.charts import MatrixChart
 from capture_assistant.core.environment import APP_NAME
 from capture_assistant.core.text import join_words, plain
+from capture_assistant.exports.case_explanation import CaseExplanation, LabelRow
 from capture_assistant.media import contents
 from capture_assistant.media.image import pictures
+from capture_assistant.media.image.pictures import Picture
 from capture_assistant.model.file import Model
 from capture_assistant.model.manifest import HeldOutResults, Manifest
 from capture_assistant.project.catalogue.cases import CaseShot, Finding, StoredCase, findings_of
+from capture_assistant.project.explaining.display import whole_thumbnail
 from capture_assistant.project.project import Project
 from capture_assistant.runs.limitations import describe_gaps, describe_limitations, limitations_of
 from capture_assistant.runs.presenter import describe_caveats, describe_guarantee
@@ -32,6 +35,7 @@ _STATUSES = {
 }
 _MAX_SHOTS, _MAX_ROWS, _MAX_CHARACTERS = 8, 14, 400
 _SHOT_PIXELS = 600
+_ROW_HEIGHT = 120  # of a heat map or a similar capture, in CSS pixels
 
 
 class Page(NamedTuple):
@@ -41,25 +45,31 @@ class Page(NamedTuple):
     html: str
 
 
-def case_page(project: Project, case: StoredCase, *, blind: bool) -> Page:
-    """Return the report on a case. With ``blind``, it shows none of the model's guesses."""
+def case_page(project: Project, case: StoredCase, *, blind: bool, why: CaseExplanation | None = None) -> Page:
+    """Return the report on a case. With ``blind``, it shows none of the model's guesses, and nothing of ``why``."""
     verdict = case.judgement.verdict if case.judgement else None
     blind = blind or not case.has_usable_shot
     headline, colour = _STATUSES[verdict.status] if verdict else ("Collected", "#eeeeee")
+    why = None if blind else why
     probabilities = ""
     if verdict and not blind:
         separator = ":" if verdict.status == "accept" else "; best guess"
         headline += f"{separator} {plain(verdict.label)}, {percent(verdict.confidence)}"
         likeliest = sorted(verdict.probabilities.items(), key=lambda pair: -pair[1])[:5]
         rows = [[plain(label), percent(probability)] for label, probability in likeliest]
-        probabilities = _section("The model’s probabilities", _table(rows, "50%"))
+        table = _table(rows, "50%")
+        if why:  # on one line, to leave room for the pictures
+            table = " &nbsp;·&nbsp; ".join(_escaped(" ".join(row)) for row in rows)
+            table = f'<p style="margin-top:0">{table}</p>'
+        probabilities = _section("The model’s probabilities", table)
     return _page(
         f"Case of {case.specimen}",
         f'<table width="100%" cellpadding="10" bgcolor="{colour}"><tr><td style="font-size:20px"><b>'
         f"{_escaped(headline)}</b></td></tr></table>",
         _facts(_case_facts(case, findings_of(project.catalogue, case.id))),
-        _section(_quantity(len(case.shots), "shot"), _shots(project, case.shots, blind)),
+        _section(_quantity(len(case.shots), "shot"), _shots(project, case.shots, blind, is_small=why is not None)),
         probabilities,
+        _section("Why this guess", _explanation(why)) if why else "",
         footer=f"Case {case.id}, site {case.site}.",
     )
 
@@ -188,22 +198,46 @@ def _by_label(runs: RunStore, run: Run) -> str:
     return ""
 
 
-def _shots(project: Project, all_shots: Sequence[CaseShot], blind: bool) -> str:
+def _shots(project: Project, all_shots: Sequence[CaseShot], blind: bool, *, is_small: bool) -> str:
     """Return a grid of the case's last few shots, each with its setting and its outcome."""
     shots = all_shots[-_MAX_SHOTS:]
-    columns = min(max(len(shots), 2), 4)
+    columns = min(max(len(shots), 3 if is_small else 2), 4)
     side = WIDTH // columns - 12
     cells = []
     for number, shot in enumerate(shots, len(all_shots) - len(shots) + 1):
-        picture = contents.thumbnail(contents.read(project.path_of(shot.file)), _SHOT_PIXELS)
-        source = base64.b64encode(pictures.encode(picture)).decode()
+        picture = whole_thumbnail(contents.read(project.path_of(shot.file)), _SHOT_PIXELS)
         cells.append(
-            f'<td width="{side}"><img src="data:image/png;base64,{source}" width="{side}" height="{side}"><br>'
+            f'<td width="{side}">{_image(picture, side)}<br>'
             f"<b>{number}. {_escaped(shot.setting.short())}</b><br>"
             f'<font color="{_MUTED}">{_escaped(_shot_outcome(shot, blind))}</font></td>'
         )
     rows = "".join(f"<tr>{''.join(cells[start : start + columns])}</tr>" for start in range(0, len(cells), columns))
     return f'<table cellspacing="0" cellpadding="5">{rows}</table>'
+
+
+def _explanation(why: CaseExplanation) -> str:
+    """Return a row for each label with its heat map and its similar captures, above a note on their source."""
+    rows = "".join(map(_label_row, why.rows))
+    note = f'<p style="margin-top:4px; font-size:11px; color:{_MUTED}">{" ".join(map(_escaped, why.notes))}</p>'
+    return f'<table cellspacing="0" cellpadding="5">{rows}</table>{note}'
+
+
+def _label_row(row: LabelRow) -> str:
+    side = WIDTH // 4 - 12
+    cells = [
+        f'<td width="{side}">{"" if picture is None else _image(picture, side, _ROW_HEIGHT) + "<br>"}'
+        f'<font color="{_MUTED}">{_escaped(caption)}</font></td>'
+        for picture, caption in row.cells
+    ]
+    return f'<tr><td colspan="4"><b>{_escaped(row.heading)}</b></td></tr><tr>{"".join(cells)}</tr>'
+
+
+def _image(picture: Picture, max_width: int, max_height: int | None = None) -> str:
+    """Return a picture as large as fits the bounds, which by default are square. Only its pixels are embedded."""
+    height, width = picture.shape[:2]
+    scale = min(max_width / width, (max_height or max_width) / height)
+    size = f'width="{max(1, round(width * scale))}" height="{max(1, round(height * scale))}"'
+    return f'<img src="data:image/png;base64,{base64.b64encode(pictures.encode(picture)).decode()}" {size}>'
 
 
 def _shot_outcome(shot: CaseShot, blind: bool) -> str:

@@ -14,6 +14,7 @@ from capture_assistant.core.errors import ProjectError
 from capture_assistant.core.preferences import Preferences
 from capture_assistant.core.progress import OnProgress
 from capture_assistant.exports import csv_reports, html_reports
+from capture_assistant.exports.case_explanation import SimilarCaptures, explain_case
 from capture_assistant.exports.csv_reports import Period, TableReport
 from capture_assistant.exports.dataset import export_project
 from capture_assistant.exports.pdf import pdf_of
@@ -134,12 +135,18 @@ class Operations:
         advisor = Advisor(active_model(self.project), engine, use="live")
         return csv_reports.verdicts_table(advisor, folder, Setting(), self.on_progress)
 
-    def case_pdf(self, name: str, *, blind: bool = False) -> bytes:
-        """Return a one-page report on a case. It hides the model's guess if ``blind``, or if the model only advises."""
+    def case_pdf(self, name: str, *, blind: bool = False, similar: SimilarCaptures = "consented") -> bytes:
+        """Return a one-page report on a case, with the heat maps of its verdict and the ``similar`` captures.
+
+        It hides the model's guess, and with it all of those, if ``blind`` or if the model only advises.
+        """
         case = cases.case_called(self.project.catalogue, name)
         model = active_model_if_any(self.project)
         blind = blind or bool(model and model.manifest.policy.advice_only)
-        return pdf_of(html_reports.case_page(self.project, case, blind=blind))
+        why = (
+            None if blind else explain_case(self.project, case, model.id if model else None, similar, self.on_progress)
+        )
+        return pdf_of(html_reports.case_page(self.project, case, blind=blind, why=why))
 
     def model_pdf(self) -> bytes:
         """Return a one-page report on the active model."""

@@ -19,11 +19,18 @@ from PySide6.QtWidgets import (
 
 from capture_assistant.core.errors import CaptureAssistantError
 from capture_assistant.core.i18n import tr, tr_plural
+from capture_assistant.exports.case_explanation import SimilarCaptures
 from capture_assistant.exports.csv_reports import TableReport
 from capture_assistant.tasks.jobs import JobController
 from capture_assistant.ui.dialog import Dialog
 from capture_assistant.ui.layouts import STRETCH, form, hbox, holding, vbox
 from capture_assistant.ui.widgets import button, named, show_progress, table
+
+_SIMILAR_CAPTURES: dict[SimilarCaptures, str] = {
+    "consented": tr("The same subject’s, and those with consent given"),
+    "all": tr("Also those with no answer about consent"),
+    "none": tr("None"),
+}
 
 
 class JobDialog(Dialog):
@@ -130,6 +137,20 @@ class EraseDialog(Dialog):
         if not self.name.text().strip() or self.name.text().strip() != self.again.text().strip():
             raise CaptureAssistantError(tr("Type the same ID twice."))
         self._on_name(self.name.text().strip(), self.kind.currentIndex() == 1)
+
+
+class CasePdfDialog(Dialog):
+    """Asks whose similar captures a case's PDF may show."""
+
+    def __init__(self, parent: QWidget, on_choice: Callable[[SimilarCaptures], None]) -> None:
+        self.similar = QComboBox()
+        self.similar.addItems(list(_SIMILAR_CAPTURES.values()))
+        explanation = tr(
+            "The page shows similar captures of other specimens, without their names, IDs or dates. If it goes into a "
+            "patient’s record, include other people’s only where they have agreed to that."
+        )
+        super().__init__(parent, tr("Case"), explanation, holding(form((tr("Similar captures"), self.similar))))
+        self.accepted.connect(lambda: on_choice(list(_SIMILAR_CAPTURES)[self.similar.currentIndex()]))
 
 
 class SummaryDialog(Dialog):

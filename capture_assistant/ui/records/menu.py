@@ -15,6 +15,7 @@ from shiboken6 import isValid
 from capture_assistant.core.i18n import tr
 from capture_assistant.core.preferences import Preferences
 from capture_assistant.core.system_settings import system_settings
+from capture_assistant.exports.case_explanation import SimilarCaptures
 from capture_assistant.exports.csv_reports import Period, TableReport, save
 from capture_assistant.project import backups, site_bundles
 from capture_assistant.project.importing.entries import ImportOptions
@@ -31,6 +32,7 @@ from capture_assistant.tasks.scheduler import Scheduler
 from capture_assistant.ui.dialog import NameDialog
 from capture_assistant.ui.dispatcher import Dispatcher
 from capture_assistant.ui.records.dialogs import (
+    CasePdfDialog,
     EraseDialog,
     JobDialog,
     PathDialog,
@@ -107,6 +109,7 @@ class RecordsMenu:
                 (tr("&Export…"), self._export),
                 (tr("&Cases as CSV…"), partial(self._save_table, tr("Cases"), Operations.cases)),
                 (tr("This case as &PDF…"), self._case_pdf),
+                (tr("This case as PDF, &with options…"), lambda: CasePdfDialog(self._window, self._case_pdf).open()),
                 (tr("The mo&del as PDF…"), partial(self._save, tr("Model"), ".pdf", Operations.model_pdf)),
                 (tr("&Judge a folder into CSV…"), self._advise_folder),
                 (tr("Site s&ummary…"), self._summarise),
@@ -236,10 +239,10 @@ class RecordsMenu:
                 then=lambda *_: self._host.station.reload_project(),
             )
 
-    def _case_pdf(self) -> None:
+    def _case_pdf(self, similar: SimilarCaptures = "consented") -> None:
         blind = self._host.station.state.reviews_blind
         if case := self._host.selected_case():
-            self._save(tr("Case"), ".pdf", lambda operations: operations.case_pdf(case, blind=blind))
+            self._save(tr("Case"), ".pdf", lambda operations: operations.case_pdf(case, blind=blind, similar=similar))
         else:
             tell(self._window, tr("Case"), tr("Take a shot first, or select a case in the Library."))
 
