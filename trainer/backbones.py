@@ -20,9 +20,10 @@ from torch import Tensor
 from capture_assistant.core.environment import ASSETS, TINY_BACKBONE, TINY_SOUND_BACKBONE
 from capture_assistant.core.errors import TrainingError, cause
 from capture_assistant.media.contents import MEDIA
-from capture_assistant.model.backbone import Backbone, BackboneSpec, ResNetSpec, VitSpec, WhisperSpec
+from capture_assistant.model.backbone import Backbone, BackboneSpec, ResNetSpec, TextureSpec, VitSpec, WhisperSpec
 from capture_assistant.model.preprocessing import AudioPreprocessing, ImagePreprocessing
 from capture_assistant.rig.axes import Media
+from capture_assistant.runs.options import TEXTURE
 
 TINY = BackboneSpec(
     name="tiny",
@@ -35,6 +36,8 @@ TINY_SOUND = BackboneSpec(
     preprocessing=AudioPreprocessing(bands=40),
     network=ResNetSpec(widths=(16, 32, 64), blocks=(1, 1, 1), peaks=True),
 )
+
+_TEXTURE = BackboneSpec(name=TEXTURE, preprocessing=AudioPreprocessing(bands=32, scale="log"), network=TextureSpec())
 
 _TINY = {"picture": (TINY, TINY_BACKBONE), "sound": (TINY_SOUND, TINY_SOUND_BACKBONE)}
 _FILES = ("config.json", "model.safetensors")
@@ -61,14 +64,17 @@ _DINOV2_LAYERS = {
 Weights = dict[str, Tensor]
 
 
-def load_backbone(name: str, media: Media = "picture") -> Backbone:
-    """Load the backbone with this name, which is ``tiny``, a folder, or a model on the hub.
+def load_backbone(name: str, media: Media = "picture", size: int | None = None) -> Backbone:
+    """Load the backbone with this name, which is ``tiny``, ``texture``, a folder, or a model on the hub.
 
-    A backbone that cannot be loaded raises ``TrainingError``. No other is ever used in its place.
+    ``size`` replaces the usual side of a picture's input, and is rounded to whole patches. A backbone that cannot be
+    loaded raises ``TrainingError``. No other is ever used in its place.
     """
     if name == TINY.name:
         spec, path = _TINY[media]
-        return Backbone(spec, path.read_bytes())
+        return Backbone(resized(spec, size), path.read_bytes())
+    if name == TEXTURE:
+        return Backbone.from_weights(_for_media(_TEXTURE, media), {})
     folder = Path(name)
     if folder.is_dir():
         config_file, weights_file = (folder / file for file in _FILES)
@@ -78,17 +84,36 @@ def load_backbone(name: str, media: Media = "picture") -> Backbone:
     try:
         config = json.loads(config_file.read_bytes())
         convert = {"dinov2": _from_dinov2, "whisper": _from_whisper}.get(config.get("model_type"), _from_resnet)
-        spec, weights = convert(name, config, safetensors.torch.load_file(weights_file))
+        source = safetensors.torch.load_file(weights_file)
+        spec, weights = convert(name, config, source)
+        spec = resized(spec, size)
+        if isinstance(spec.network, VitSpec):
+            weights["positions"] = _dinov2_positions(source, spec.preprocessing.shape[0] // spec.network.patch)
     except FileNotFoundError as error:
         raise TrainingError(f"The backbone folder {folder} must hold {_FILES[0]} and {_FILES[1]}.") from error
     except (ValueError, KeyError, AttributeError, RuntimeError, SafetensorError) as error:
         raise TrainingError(f"The backbone '{name}' is damaged or incomplete: {cause(error)}.") from error
+    arrays = {key: values.float().numpy() for key, values in weights.items()}
+    return Backbone.from_weights(_for_media(spec, media), arrays)
+
+
+def _for_media(spec: BackboneSpec, media: Media) -> BackboneSpec:
+    """Return the specification, or raise ``TrainingError`` if it is for the other kind of capture."""
     if spec.preprocessing.media != media:
         raise TrainingError(
-            f"The backbone '{name}' is for {MEDIA[spec.preprocessing.media].nouns}, "
+            f"The backbone '{spec.name}' is for {MEDIA[spec.preprocessing.media].nouns}, "
             f"but the project holds {MEDIA[media].nouns}."
         )
-    return Backbone.from_weights(spec, {key: values.float().numpy() for key, values in weights.items()})
+    return spec
+
+
+def resized(spec: BackboneSpec, size: int | None) -> BackboneSpec:
+    """Return the specification for pictures of about ``size`` pixels. With None, or for sound, nothing changes."""
+    if size is None or isinstance(spec.preprocessing, AudioPreprocessing):
+        return spec
+    step = spec.network.patch if isinstance(spec.network, VitSpec) else 1
+    preprocessing = spec.preprocessing.model_copy(update={"size": round(size / step) * step})
+    return spec.model_copy(update={"preprocessing": preprocessing})
 
 
 def _download(name: str, file: str) -> Path:
@@ -110,7 +135,7 @@ def _download(name: str, file: str) -> Path:
 
 
 def _from_dinov2(name: str, config: dict[str, Any], source: Weights) -> tuple[BackboneSpec, Weights]:
-    """Convert DINOv2 from the configuration and tensor names that ``transformers`` uses."""
+    """Convert DINOv2 from the configuration and tensor names that ``transformers`` uses, all but its positions."""
     network = VitSpec(
         patch=config["patch_size"],
         width=config["hidden_size"],
@@ -119,8 +144,7 @@ def _from_dinov2(name: str, config: dict[str, Any], source: Weights) -> tuple[Ba
         taps=_taps(config["num_hidden_layers"]),
         epsilon=config["layer_norm_eps"],
     )
-    weights = {"positions": _dinov2_positions(source)}
-    weights |= _layer(source, "patches", "embeddings.patch_embeddings.projection") | _layer(source, "norm", "layernorm")
+    weights = _layer(source, "patches", "embeddings.patch_embeddings.projection") | _layer(source, "norm", "layernorm")
     for index in range(network.depth):
         ours, theirs = f"blocks.{index}", f"encoder.layer.{index}"
         for new, old in _DINOV2_LAYERS.items():
@@ -132,12 +156,12 @@ def _from_dinov2(name: str, config: dict[str, Any], source: Weights) -> tuple[Ba
     return BackboneSpec(name=name, preprocessing=preprocessing, network=network), weights
 
 
-def _dinov2_positions(source: Weights) -> Tensor:
+def _dinov2_positions(source: Weights, across: int) -> Tensor:
     """Return the position embeddings, resampled to our grid of patches, with the class token added to the first."""
     table = source["embeddings.position_embeddings"].float()
     side = round((table.shape[1] - 1) ** 0.5)
     grid = table[:, 1:].unflatten(1, (side, side)).permute(0, 3, 1, 2)
-    grid = torch.nn.functional.interpolate(grid, size=(_PATCHES_ACROSS, _PATCHES_ACROSS), mode="bicubic")
+    grid = torch.nn.functional.interpolate(grid, size=(across, across), mode="bicubic")
     return torch.cat([table[:, :1] + source["embeddings.cls_token"], grid.flatten(2).transpose(1, 2)], 1)
 
 

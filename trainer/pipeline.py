@@ -11,39 +11,42 @@ from pathlib import Path
 from capture_assistant.advice.policy import Policy
 from capture_assistant.core.errors import TrainingError
 from capture_assistant.core.text import join_words
-from capture_assistant.model.backbone import Backbone, Tensors
+from capture_assistant.model.backbone import Backbone, Tensors, TextureSpec
 from capture_assistant.model.engine import make_check
 from capture_assistant.model.engine_protocol import Precision
 from capture_assistant.model.file import Model
 from capture_assistant.model.manifest import Int8Validation, Manifest, TrainingProvenance
 from capture_assistant.model.preprocessing import AudioPreprocessing
+from capture_assistant.project.explaining.descriptors import seed_descriptors
 from capture_assistant.project.project import Project
 from capture_assistant.runs.limitations import limitations_of
-from capture_assistant.runs.options import TrainingOptions
+from capture_assistant.runs.options import TEXTURE, TrainingOptions
 from capture_assistant.runs.store import Prediction, Run, RunStore
 from capture_assistant.tasks.events import Progress
-from trainer.backbones import load_backbone
+from trainer.backbones import load_backbone, resized
 from trainer.data.audio_band import out_of_band
 from trainer.data.audio_window import fit_audio_window
-from trainer.data.background_noise import background_features
 from trainer.data.dataset import Dataset
 from trainer.data.erasure import ErasureGuard
-from trainer.data.features import engine_for, features_of
+from trainer.data.features import engine_for
 from trainer.data.near_duplicates import mark_near_duplicates, near_duplicate_ids
+from trainer.data.patches import PatchCache
 from trainer.data.simulated_settings import with_simulated_settings
 from trainer.evaluation.baselines import curves
 from trainer.evaluation.breakdowns import breakdowns
 from trainer.evaluation.monitor import TrainingMonitor
 from trainer.evaluation.rollouts import sample
-from trainer.evaluation.scoring import play_model
+from trainer.evaluation.scoring import play_model, time_verdicts
 from trainer.evaluation.simulated_operator import PlayedCase, summarise, summarise_from
 from trainer.parallel import one_thread_per_fit
 from trainer.recipes import distributed
 from trainer.recipes.colour import with_colour_chosen
 from trainer.recipes.deep import recipe
-from trainer.recipes.linear_probe import learn_heads
 from trainer.recipes.policy_fitting import FittedPolicy, TrainedHeads, fit_policy
 from trainer.recipes.quantisation import Int8Trial
+from trainer.recipes.quick import quick
+from trainer.recipes.sound_representation import network_or_texture
+from trainer.recoursenet.training_method import training_method
 
 
 def train(folder: Path, options: TrainingOptions, monitor: TrainingMonitor) -> tuple[Model, Run]:
@@ -53,6 +56,10 @@ def train(folder: Path, options: TrainingOptions, monitor: TrainingMonitor) -> t
     """
     if options.augment == "on" and options.recipe != "quick":
         raise TrainingError(f"Counterfactuals are made of fixed features, which {options.recipe} lacks; use quick.")
+    if options.recipe != "quick" and (options.detail == "on" or options.backbone == TEXTURE):
+        raise TrainingError(
+            f"A patch head and the texture of sound need fixed features, which {options.recipe} lacks; use quick."
+        )
     if options.recipe == "quick" and distributed.size() > 1:
         raise TrainingError("The quick recipe runs in one process; under torchrun, use --recipe finetune or scratch.")
     with Project(folder) as project, ErasureGuard(project) as guard:
@@ -70,8 +77,11 @@ def _train_in_project(
     dataset.require_trainable()
     _require_known_labels(dataset, options)
 
-    options = options.model_copy(update={"backbone": options.backbone_for(dataset.media)})
     model, trained = fit_model(project.folder, dataset, options, monitor, bound_levels=bound_levels)
+    choices = model.manifest.training.choices
+    options = options.model_copy(
+        update={"backbone": TEXTURE if choices.texture else options.backbone_for(dataset.media)}
+    )
     _plot_results(trained, options, monitor)
     unheard = []
     if isinstance(preprocessing := model.manifest.backbone.preprocessing, AudioPreprocessing):
@@ -96,6 +106,7 @@ def _train_in_project(
         test_from_home=summarise_from(trained.home, test_cases),
         promise=trained.guarantee,
         limitations=(*unheard, *limitations_of(model)),
+        verdict_seconds=time_verdicts(model, dataset, options.device) if choices.relative_time > 1 else None,
         training=model.manifest.training,
     )
     predictions = [
@@ -106,6 +117,7 @@ def _train_in_project(
     with guard.unless_erased():
         project.models.add(model)
         runs.add(run, labels, predictions, list(monitor.charts.values()), near_duplicate_ids(everything))
+    _seed_descriptors(project.folder, model, trained.learned)
     return model, run
 
 
@@ -123,14 +135,16 @@ def fit_model(
     ``bound_levels`` holds the (axis, level) pairs that the app sets by itself, which cost the operator no effort.
     """
     dataset = with_simulated_settings(dataset, options)
+    cache = PatchCache(folder)
     with one_thread_per_fit():
-        backbone, learned, precision = _train_heads(folder, dataset, options, monitor, start)
-        check, int8 = _check_engines(folder, backbone, learned, options, monitor)
+        backbone, learned, precision = _train_heads(cache, dataset, options, monitor, start)
+        check, int8 = _check_engines(cache, backbone, learned, options, monitor)
         if precision == "int8" and not int8:  # the heads learned from int8 features, which this model may not use
             in_float = options.model_copy(update={"int8": False})
-            backbone, learned, _ = _train_heads(folder, dataset, in_float, monitor, start)
-            check, _ = _check_engines(folder, backbone, learned, in_float, monitor)
+            backbone, learned, _ = _train_heads(cache, dataset, in_float, monitor, start)
+            check, _ = _check_engines(cache, backbone, learned, in_float, monitor)
         trained = fit_policy(learned, options, monitor, bound_levels)
+    cache.remove_unused()
     manifest = Manifest(
         media=dataset.media,
         labels=dataset.labels,
@@ -153,35 +167,40 @@ def fit_model(
 def backbone_for(
     folder: Path, dataset: Dataset, options: TrainingOptions, monitor: TrainingMonitor, start: Backbone | None = None
 ) -> Backbone:
-    """Load the backbone, and adapt its input to the data: the length of a recording, and colour or grey."""
+    """Load the backbone, and adapt its input to the data: a recording's length and representation, or the colour."""
     monitor.report(Progress("Loading the backbone", 0, 1))
-    backbone = start or load_backbone(options.backbone_for(dataset.media), dataset.media)
+    backbone = start or load_backbone(options.backbone_for(dataset.media), dataset.media, options.resolution)
     monitor.report(Progress("Loading the backbone", 1, 1))
     backbone = replace(backbone, spec=fit_audio_window(dataset, backbone.spec, monitor.report))
+    is_left_open = start is None and options.backbone is None and options.recipe == "quick"
+    if dataset.media == "sound" and is_left_open and training_method(options.policy).tunes_by_validation:
+        return network_or_texture(backbone, dataset, folder, options, monitor.report)
     spec = distributed.from_leader(lambda: with_colour_chosen(backbone, dataset, folder, options, monitor.report).spec)
     return replace(backbone, spec=spec)
 
 
 def _train_heads(
-    folder: Path, dataset: Dataset, options: TrainingOptions, monitor: TrainingMonitor, start: Backbone | None
+    cache: PatchCache, dataset: Dataset, options: TrainingOptions, monitor: TrainingMonitor, start: Backbone | None
 ) -> tuple[Backbone, TrainedHeads, Precision]:
     """Run stages 1 and 2 of the chosen recipe. The precision is that of the features from which the heads learned."""
+    folder = cache.project_folder
     if options.recipe == "scratch":
-        spec = fit_audio_window(dataset, recipe.SCRATCH[dataset.media], monitor.report).with_greyscale(
-            grey=options.colour == "off"
-        )
+        spec = fit_audio_window(dataset, resized(recipe.SCRATCH[dataset.media], options.resolution), monitor.report)
+        spec = spec.with_greyscale(grey=options.colour == "off")
         return *recipe.scratch(folder, dataset, spec, options, monitor), "float"
     backbone = backbone_for(folder, dataset, options, monitor, start)
     if options.recipe == "finetune":
         return *recipe.finetune(folder, dataset, backbone, options, monitor), "float"
-    engine = engine_for(backbone, options.device, int8=options.int8)
-    features = features_of(dataset.examples, backbone, engine, folder, monitor.report)
-    backgrounds = background_features(backbone, engine, monitor.report)
-    return backbone, learn_heads(dataset, features, backbone.spec, options, monitor, backgrounds), engine.precision
+
+    def at_size(size: int) -> Backbone:
+        enlarged = load_backbone(options.backbone_for(dataset.media), dataset.media, size)
+        return enlarged.with_greyscale(grey=backbone.spec.preprocessing.grey)
+
+    return quick(dataset, backbone, None if start or options.resolution else at_size, cache, options, monitor)
 
 
 def _check_engines(
-    folder: Path, backbone: Backbone, learned: TrainedHeads, options: TrainingOptions, monitor: TrainingMonitor
+    cache: PatchCache, backbone: Backbone, learned: TrainedHeads, options: TrainingOptions, monitor: TrainingMonitor
 ) -> tuple[Tensors, Int8Validation | None]:
     """Return the check tensors that every engine must reproduce, and the validation of int8 if it passed.
 
@@ -191,7 +210,7 @@ def _check_engines(
     check = make_check(exact, backbone.shape)
     if not (options.int8 and backbone.spec.suits_int8):
         return check, None
-    trial = Int8Trial(backbone, learned, folder if options.recipe == "quick" else None, monitor.report)
+    trial = Int8Trial(backbone, learned, cache if options.recipe == "quick" else None, monitor.report)
     return check, trial.validate(engine_for(backbone, "cpu", int8=True), exact, check)
 
 
@@ -203,6 +222,14 @@ def _plot_results(trained: FittedPolicy, options: TrainingOptions, monitor: Trai
     for curve in curves(trained.policy, starts, trained.learned.held_out.groups, options.retake_budget, options.seed):
         monitor.show(curve)
     monitor.report(Progress("Playing the baselines", 1, 1))
+
+
+def _seed_descriptors(folder: Path, model: Model, learned: TrainedHeads) -> None:
+    """Cache what the app needs for finding similar captures, which it would otherwise compute one by one."""
+    examples = learned.held_out.examples
+    rows = [row for row, example in enumerate(examples) if set(example.effects) <= {"unchanged"}]
+    descriptors = learned.heads.describe(learned.features[rows])
+    seed_descriptors(folder, model.id, [examples[row].digest for row in rows], descriptors)
 
 
 def _require_known_labels(dataset: Dataset, options: TrainingOptions) -> None:
@@ -218,6 +245,7 @@ def _provenance(
     choices = trained.learned.choices.model_copy(
         update={
             "grey": preprocessing.grey,
+            "texture": isinstance(backbone.spec.network, TextureSpec),
             "matrix_scaling": trained.learned.tables.calibration.scaling_matrices is not None,
             "seconds": preprocessing.seconds if isinstance(preprocessing, AudioPreprocessing) else None,
         }

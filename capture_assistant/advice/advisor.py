@@ -12,7 +12,6 @@ import numpy as np
 
 from capture_assistant.advice.case import Case
 from capture_assistant.advice.heads import Heads
-from capture_assistant.advice.heat_maps import HeatMaps, class_activation_maps
 from capture_assistant.advice.policy import Policy, Steering
 from capture_assistant.advice.policy_tables import PolicyTables
 from capture_assistant.advice.policy_variants import make_policy
@@ -22,7 +21,7 @@ from capture_assistant.core.errors import ModelError
 from capture_assistant.core.i18n import tr
 from capture_assistant.core.text import join_words
 from capture_assistant.media.contents import CaptureSource
-from capture_assistant.media.image.pictures import read_picture
+from capture_assistant.media.image.pictures import as_picture, read_picture
 from capture_assistant.media.image.value_ranges import ValueRange
 from capture_assistant.model.engine import EngineChoice, open_engine
 from capture_assistant.model.engine_protocol import EngineOutput, Precision, Workload
@@ -157,13 +156,13 @@ class Advisor:
         setting = self._policy.rig.setting(levels)
         if self.media == "picture" and isinstance(capture, str | os.PathLike):
             capture = read_picture(Path(capture), self._value_ranges)
+        heads, backbone = self._heads, self._manifest.backbone
         output = self._engine.read(capture)
-        heads = self._heads
         shot = heads.read(output, setting, self._policy.codes, self.limits.fault(output.measures))
-        assert output.patches is not None
-        maps = class_activation_maps(self._manifest.backbone, heads.classifier, heads.ood_detector.mean, output.patches)
-        displayed = maps[:, ::-1] if self.media == "sound" else maps
-        return replace(shot, heat_maps=HeatMaps(displayed, output.covers), descriptor=heads.describe(output.features))
+        shot = replace(shot, heat_maps=heads.heat_maps(output, backbone), descriptor=heads.describe(output.features))
+        if heads.closer_look and (crop := heads.closer_crop(shot, output, backbone)):
+            return heads.closer_look.revise(shot, crop, self._engine.read(crop.crop(as_picture(capture))), backbone)
+        return shot
 
     def _record_fallback(self, reason: str) -> None:
         self._fallback = reason
@@ -199,7 +198,9 @@ def heads_and_policy(model: Model, rig: Rig | None = None) -> tuple[Heads, Polic
         tables = replace(tables, advisable=tables.advisable & is_reachable)
         policy = make_policy(model.manifest.labels, SettingEncoder(trained), tables, model.manifest.policy, rig)
         # One case on a check input shows that the parts fit together, before an operator depends on it.
-        shot = heads.read(EngineOutput(model.check["features"][0], (0, 0, 0)), trained.home, policy.codes)
+        features = model.check["features"][0]
+        patches = np.zeros((1, 1, len(features) * 2), np.float32)  # no backbone's patches have more channels
+        shot = heads.read(EngineOutput(features, (0, 0, 0), patches=patches), trained.home, policy.codes)
         policy.matcher.verify(shot, [shot])
         policy.decide([shot])
         policy.grade(shot)

@@ -7,11 +7,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from capture_assistant.advice.arrays import Linear
+from capture_assistant.advice.closer_look import CloserLook, is_in_doubt, most_telling_crop
+from capture_assistant.advice.heat_maps import HeatMaps, class_activation_maps, heat_maps_of
+from capture_assistant.advice.patch_head import TOP_PATCHES, PatchHead
 from capture_assistant.advice.setting_encoding import SettingEncoder
 from capture_assistant.advice.setting_recognition import SettingRecogniser
 from capture_assistant.advice.shot import Shot
 from capture_assistant.advice.verdict import ONLY_NOISE, UNFAMILIAR
-from capture_assistant.model.backbone import Floats, Tensors
+from capture_assistant.media.regions import Box
+from capture_assistant.model.backbone import BackboneSpec, Floats, Tensors
 from capture_assistant.model.engine_protocol import EngineOutput
 from capture_assistant.rig.axes import Rig, Setting
 
@@ -48,6 +52,8 @@ class Heads:
     hidden: tuple[Linear, ...] = ()  # the recommender's layers before its last, each with a ReLU
     embedder: Linear | None = None  # to a space in which shots of one specimen point the same way
     recogniser: SettingRecogniser | None = None
+    patch_head: PatchHead | None = None  # its logits are added to the classifier's
+    closer_look: CloserLook | None = None
 
     def read(self, output: EngineOutput, setting: Setting, codes: SettingEncoder, fault: str | None = None) -> Shot:
         """Return the shot for one capture's features. Levels that the model recognises replace those in ``setting``.
@@ -64,7 +70,7 @@ class Heads:
             inputs = np.maximum(layer(inputs), 0)
         return Shot(
             setting=codes.rig.setting(actual) if seen else setting,  # in the order of the axes
-            logits=self.classifier(features),
+            logits=self.logits(output),
             level_scores=self.recommender(inputs),
             fault=fault,
             measures=output.measures,
@@ -73,6 +79,32 @@ class Heads:
             seen=seen,
             claimed=setting if is_contradicted else None,
         )
+
+    def logits(self, output: EngineOutput) -> Floats:
+        """Return one capture's logits, (labels,), before any closer look."""
+        if self.patch_head is None:
+            return self.classifier(output.features)
+        assert output.patches is not None
+        return self.classifier(output.features) + self.patch_head.logits(output.patches)
+
+    def heat_maps(self, output: EngineOutput, backbone: BackboneSpec) -> HeatMaps:
+        """Return where the evidence of the classifier, and of any patch head, lies in one capture."""
+        assert output.patches is not None
+        evidence = class_activation_maps(backbone, self.classifier, self.ood_detector.mean, output.patches)
+        if self.patch_head is None:
+            return heat_maps_of(backbone, evidence, output.covers)
+        # A patch is one of all in the classifier's mean, but one of a few in the patch head's.
+        of_both = self.patch_head.evidence(output.patches) + evidence * (TOP_PATCHES / evidence[0].size)
+        reference = self.patch_head.reference
+        of_both[reference] = evidence[reference]  # the patch head does not score it
+        return heat_maps_of(backbone, of_both, output.covers, reference)
+
+    def closer_crop(self, shot: Shot, output: EngineOutput, backbone: BackboneSpec) -> Box | None:
+        """Return the part of a shot that gets a closer look, or None if it is unusable or clear enough."""
+        if self.closer_look is None or self.patch_head is None or shot.fault or not is_in_doubt(shot.logits):
+            return None
+        assert output.patches is not None
+        return most_telling_crop(self.patch_head, output.patches, shot.logits, backbone)
 
     def describe(self, features: Floats) -> Floats:
         """Return unit vectors that point the same way for captures that look alike, from shape (..., features)."""
@@ -115,6 +147,10 @@ class Heads:
         }
         if self.recogniser:
             tensors["recogniser.margins"] = self.recogniser.margins
+        if self.patch_head:
+            tensors |= self.patch_head.to_tensors("patches")
+        if self.closer_look:
+            tensors |= self.closer_look.to_tensors()
         for name, layer in layers.items():
             if layer:
                 tensors |= layer.to_tensors(name)
@@ -140,4 +176,6 @@ class Heads:
             hidden=tuple(hidden),
             embedder=Linear.optional(tensors, "embedder"),
             recogniser=SettingRecogniser(level_scores, tensors["recogniser.margins"]) if level_scores else None,
+            patch_head=PatchHead.optional(tensors, "patches"),
+            closer_look=CloserLook.optional(tensors),
         )

@@ -26,6 +26,7 @@ TO_LOG_POWER = float(4 * np.log(10))  # converts Whisper's input, at 40 dB to a 
 MIN_EXCESS_POWER = 1e-4  # keeps the pooling weight of a silent token above zero
 # Multiplying RGB pixels by this matrix puts their luma (ITU-R BT.601) in all three channels.
 TO_GREY = np.outer([0.299, 0.587, 0.114], np.ones(3)).astype(np.float32)
+_DETAIL_TAPS = 3  # the first of four taps adds a third to the cache of patches, and little to the accuracy
 
 
 class TransformerSpec(FrozenRecord):
@@ -65,7 +66,11 @@ class WhisperSpec(TransformerSpec):
 
 
 class ResNetSpec(FrozenRecord):
-    """A ResNet of basic blocks, whose features are the global average pool of its patches: its last stage's output."""
+    """A ResNet of basic blocks, whose features are the global average pool of its last stage.
+
+    That stage is too coarse to show a place, so the patches are the cells of the stage before it. A patch's channels
+    are its own, and then those of the last stage's cell above it.
+    """
 
     kind: Literal["resnet"] = "resnet"
     widths: tuple[Count, ...] = Field(min_length=1)  # the number of channels in each stage
@@ -84,12 +89,21 @@ class PairSpec(FrozenRecord):
     recommender: ResNetSpec
 
 
+class TextureSpec(FrozenRecord):
+    """Statistics of a sound's texture, averaged over time. They have no weights, and ``sound_texture`` defines them.
+
+    The patches form one row, along time. A patch's channels are its weight in the average, and then its statistics.
+    """
+
+    kind: Literal["texture"] = "texture"
+
+
 class BackboneSpec(FrozenRecord):
     """A backbone without its weights: its name, its preprocessing and its architecture."""
 
     name: str
     preprocessing: ImagePreprocessing | AudioPreprocessing
-    network: VitSpec | WhisperSpec | ResNetSpec | PairSpec = Field(discriminator="kind")
+    network: VitSpec | WhisperSpec | ResNetSpec | PairSpec | TextureSpec = Field(discriminator="kind")
 
     @property
     def suits_int8(self) -> bool:
@@ -99,6 +113,13 @@ class BackboneSpec(FrozenRecord):
         rounding can move a confidence by 0.05 between sample rates.
         """
         return isinstance(self.network, VitSpec)
+
+    @property
+    def detail_channels(self) -> int | None:
+        """How many of a patch's channels, counted from the last, a patch head reads. None means all."""
+        if isinstance(self.network, TransformerSpec):
+            return self.network.width * min(len(self.network.taps), _DETAIL_TAPS)
+        return None
 
     def with_greyscale(self, *, grey: bool) -> BackboneSpec:
         """Return a copy that is shown pictures in greyscale or in colour. A backbone for sound is returned as it is."""

@@ -17,8 +17,9 @@ import numpy as np
 
 from capture_assistant.core.errors import ModelError, cause
 from capture_assistant.core.i18n import tr
-from capture_assistant.model.backbone import Backbone, Tensors
+from capture_assistant.model.backbone import Backbone, Tensors, TextureSpec
 from capture_assistant.model.engine_protocol import Engine, Precision, Workload
+from capture_assistant.model.sound_texture import TextureEngine
 
 EngineChoice = Literal["auto", "cpu", "cuda"]
 
@@ -51,6 +52,8 @@ def open_engine(
     if choice not in get_args(EngineChoice):
         raise ModelError(tr("There is no engine called '{choice}'; choose auto, cpu or cuda.", choice=choice))
     candidates: list[_Candidate] = []  # the fastest first
+    if isinstance(backbone.spec.network, TextureSpec):
+        choice = "cpu"
     if choice == "cuda" or (choice == "auto" and has_nvidia_driver() and importlib.util.find_spec("torch")):
         candidates += [_Candidate("cuda", "half"), _Candidate("cuda", "float")]
     if choice != "cuda":
@@ -119,7 +122,9 @@ def _start_checked(backbone: Backbone, candidate: _Candidate, use: Workload, che
 
 
 def _start(backbone: Backbone, candidate: _Candidate, use: Workload) -> Engine:
-    # The engines are imported here because their libraries are slow to load, and a station may not have torch.
+    if isinstance(backbone.spec.network, TextureSpec):
+        return TextureEngine(backbone)
+    # The other engines are imported here because their libraries are slow to load, and a station may not have torch.
     if candidate.name == "cpu":
         from capture_assistant.model.onnx_engine import OnnxEngine
 

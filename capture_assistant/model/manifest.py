@@ -22,6 +22,7 @@ ASSURANCE = 0.9  # the probability with which a guaranteed error rate holds
 
 PolicyName = Literal["auto", "paper"]
 CounterfactualKind = Literal["setting", "label"]  # what a synthetic training capture changes
+HeadKind = Literal["pooled", "patches", "both"]  # a linear head on the pooled features, a patch head, or their sum
 
 _VERSION_4_CHOICES = {
     "counterfactuals' gain": "augmentation_gain",
@@ -108,6 +109,12 @@ class TrainingChoices(FrozenRecord):
     augmentation_gain: float | None = None  # in accuracy on one shot, from the better kind; None if none was tried
     augmented_with: CounterfactualKind | None = None  # the kind that the classifier was trained on, if any
     augmentation_helped: bool = False  # whether validation clearly preferred that kind to none
+    head: HeadKind = "pooled"
+    resolution: int | None = None  # the side of the network's input in pixels, if it is not the backbone's usual one
+    closer_share: float | None = None  # of the held-out shots, those that get a closer look; None without one
+    detail_gain: float | None = None  # in accuracy on one shot, from those three; None if none of them was tried
+    relative_time: float = 1.0  # of a verdict, estimated against one without them
+    texture: bool = False  # statistics of the sound's texture took the place of a network
 
     @model_validator(mode="before")
     @classmethod

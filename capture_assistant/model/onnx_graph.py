@@ -59,6 +59,7 @@ def _network(graph: GraphBuilder, backbone: BackboneSpec, x: str) -> _Outputs:
         return _whisper(graph, spec, x, token_count=backbone.preprocessing.shape[1] // 2)
     if isinstance(spec, VitSpec):
         return _vit(graph, spec, x, side=backbone.preprocessing.shape[0] // spec.patch)
+    assert isinstance(spec, ResNetSpec)
     return _resnet(graph, spec, x)
 
 
@@ -160,6 +161,7 @@ def _resnet(graph: GraphBuilder, spec: ResNetSpec, x: str, prefix: str = "") -> 
     x = graph.node("Relu", convolve(f"{prefix}conv1", f"{prefix}bn1", x, 2))
     x = graph.node("MaxPool", x, kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4)
     for stage, blocks in enumerate(spec.blocks):
+        before = x
         for index in range(blocks):
             block = f"{prefix}layer{stage + 1}.{index}"
             stride = 2 if stage > 0 and index == 0 else 1
@@ -170,4 +172,9 @@ def _resnet(graph: GraphBuilder, spec: ResNetSpec, x: str, prefix: str = "") -> 
             x = graph.node("Relu", graph.node("Add", x, inner))
     pools = ["GlobalAveragePool", "GlobalMaxPool"] if spec.peaks else ["GlobalAveragePool"]
     features = [graph.node("Flatten", graph.node(pool, x)) for pool in pools]
+    if len(spec.blocks) > 1:
+        doubled = graph.node("Resize", x, "", graph.constant(np.array([1, 1, 2, 2], np.float32)), mode="nearest")
+        sides = graph.node("Shape", before, start=2)
+        fitted = graph.node("Slice", doubled, graph.integers(0, 0), sides, graph.integers(2, 3))
+        x = graph.node("Concat", before, fitted, axis=1)
     return _Outputs(features, graph.node("Transpose", x, perm=[0, 2, 3, 1]))

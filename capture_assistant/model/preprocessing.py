@@ -75,7 +75,7 @@ class ImagePreprocessing(FrozenRecord):
 
 
 class AudioPreprocessing(FrozenRecord):
-    """Turns a recording into a log-mel spectrogram of fixed length, stored as a one-channel picture.
+    """Turns a recording into a spectrogram of fixed length, stored as a one-channel picture.
 
     With the length fixed, batching, the engines and a model's check inputs work as they do for pictures.
     """
@@ -89,6 +89,7 @@ class AudioPreprocessing(FrozenRecord):
     frames: int = Field(default=100, ge=16, le=MAX_FRAMES, multiple_of=2)  # of 10 ms
     bands: int = Field(default=spectrograms.BANDS, ge=16, le=128)
     highest: float = Field(default=7500, gt=0)  # hertz; higher bands depend on the resampler, and are zeroed
+    scale: spectrograms.Scale = "mel"  # of frequency; only the statistics of texture use "log"
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -103,7 +104,7 @@ class AudioPreprocessing(FrozenRecord):
     def prepare(self, capture: CaptureSource, effects: Sequence[Effect] = (), seed: int = 0) -> Prepared:
         """Compute a recording's spectrogram and loudness, after any ``effects`` that simulate another setting."""
         sound = audio_transforms.render(as_sound(capture), effects, seed)
-        pixels, covers = spectrograms.prepare(sound, self.frames, self.bands, self.highest)
+        pixels, covers = spectrograms.prepare(sound, self.frames, self.bands, self.highest, self.scale)
         return Prepared(pixels, loudness.measure(sound), covers)
 
     def scale_and_shift(self) -> tuple[NDArray[np.float32], NDArray[np.float32]]:

@@ -13,13 +13,16 @@ from capture_assistant.rig.axes import Media
 from capture_assistant.rig.simulation import EffectsByLevel
 
 DEFAULT_BACKBONES: dict[Media, str] = {"picture": "facebook/dinov2-small", "sound": "openai/whisper-tiny"}
+TEXTURE = "texture"  # the name of the backbone for sound that has statistics in place of a network
 MIN_SPECIMENS_PER_LABEL = 2  # specimens, so that a label can be learned from one and checked on another
 MIN_SPECIMENS = 6
+MIN_RESOLUTION, MAX_RESOLUTION = 56, 672  # pixels along the side of a network's input
 EPOCHS = {"finetune": 6, "scratch": 48}
 
 Recipe = Literal["quick", "finetune", "scratch"]
 Colour = Literal["auto", "on", "off"]
 Augment = Literal["auto", "on", "off"]
+Detail = Literal["auto", "on", "off"]
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -35,6 +38,8 @@ class TrainingOptions(BaseModel):
     epochs: int | None = Field(default=None, ge=1, le=10_000)  # None: as in EPOCHS
     backbone: str | None = None  # None: as in DEFAULT_BACKBONES
     colour: Colour = "auto"  # whether the network sees colour
+    detail: Detail = "auto"  # whether to add a patch head; "auto" also tries a higher resolution and a closer look
+    resolution: int | None = Field(default=None, ge=MIN_RESOLUTION, le=MAX_RESOLUTION)  # None: as detail says
     simulate: bool = True  # whether to simulate settings for the captures that have none
     looks: EffectsByLevel = {}  # how the levels of the project's own rig are simulated
     policy: PolicyName = "auto"

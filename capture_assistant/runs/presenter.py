@@ -46,7 +46,7 @@ def describe_guarantee(guarantee: RiskGuarantee, max_error: float) -> str:
     )
 
 
-def describe_caveats(training: TrainingProvenance | None) -> list[str]:
+def describe_caveats(training: TrainingProvenance | None, verdict_seconds: float | None = None) -> list[str]:
     """Return the sentences that a reader needs in order to interpret a model's figures."""
     if training is None:
         return []
@@ -74,7 +74,39 @@ def describe_caveats(training: TrainingProvenance | None) -> list[str]:
         )
     if training.choices.grey:
         sentences.append(tr("The model ignores colour."))
-    return sentences + describe_augmentation(training.choices)
+    if training.choices.texture:
+        sentences.append(tr("It judges by the sound's texture, and not with a network for speech."))
+    return sentences + describe_detail(training.choices, verdict_seconds) + describe_augmentation(training.choices)
+
+
+def describe_detail(choices: TrainingChoices, verdict_seconds: float | None = None) -> list[str]:
+    """Return sentences on how much detail the model looks at, what that gains, and what it costs in time."""
+    sentences = []
+    if choices.head == "both":
+        sentences.append(tr("It judges each patch as well as the whole."))
+    elif choices.head == "patches":
+        sentences.append(tr("It judges by the most telling patches."))
+    if choices.resolution:
+        sentences.append(tr("It sees {pixels} pixels across.", pixels=choices.resolution))
+    if choices.closer_share is not None:
+        sentences.append(tr("It takes a closer look at {share:.0%} of the shots.", share=choices.closer_share))
+    if not sentences:
+        return [] if choices.detail_gain is None else [tr("Finer detail did not clearly help, and was left out.")]
+    if choices.detail_gain is not None:
+        sentences.append(tr("That gives {points:+.1f} points on one shot.", points=100 * choices.detail_gain))
+    if choices.relative_time == 1:
+        sentences.append(tr("A verdict takes hardly any longer."))
+    elif verdict_seconds is None:
+        sentences.append(tr("A verdict takes about {factor:.1f} times as long.", factor=choices.relative_time))
+    else:
+        sentences.append(
+            tr(
+                "A verdict takes about {factor:.1f} times as long: {milliseconds:.0f} ms where it was trained.",
+                factor=choices.relative_time,
+                milliseconds=1000 * verdict_seconds,
+            )
+        )
+    return sentences
 
 
 def describe_augmentation(choices: TrainingChoices) -> list[str]:

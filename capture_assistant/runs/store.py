@@ -43,6 +43,7 @@ class Run(JsonModel):
     test_from_home: HeldOutResults | None = None
     promise: RiskGuarantee
     limitations: tuple[Limitation, ...] = ()
+    verdict_seconds: float | None = None  # on the computer that trained it; measured only if detail makes it slower
     training: TrainingProvenance | None = None  # the earliest runs lack it
 
 

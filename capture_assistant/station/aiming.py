@@ -74,9 +74,7 @@ def _telling_point(shot: StoredShot, step: Step) -> Point | None:
     if maps is None or step.verdict is None:
         return None
     scores = np.array(list(step.verdict.probabilities.values()))
-    # The grids themselves, since the zeros around what an older model saw would make a flat map look peaked.
-    rivals = maps.evidence[np.argsort(scores)[-2:]].max(axis=0)
-    return maps.most_telling_point(scores) if has_hot_spot(rivals) else None
+    return maps.most_telling_point(scores) if has_hot_spot(maps.of_rivals(scores)) else None
 
 
 def _in_device_pixels(shot: StoredShot, point: Point) -> tuple[float, float] | None:

@@ -77,7 +77,7 @@ class CameraTour:
         if done < needed:
             turn = min(done + (not state.decided), needed)
             return tr(
-                "Turn {turn} of {needed}. Each thing comes twice: hold it in the bright square, as the card says.",
+                "Turn {turn} of {needed}. Each thing comes twice: hold it in view, as the card says.",
                 turn=turn,
                 needed=needed,
             )

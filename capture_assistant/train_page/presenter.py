@@ -104,7 +104,7 @@ def run_details(number: int, run: Run) -> str:
             *describe_gaps(run.promise),
             *describe_limitations(run.limitations),
             *_from_home(run),
-            *describe_caveats(run.training),
+            *describe_caveats(run.training, run.verdict_seconds),
         ]
     )
 

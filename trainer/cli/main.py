@@ -23,7 +23,7 @@ from capture_assistant.project.project import Project
 from capture_assistant.rig.axes import Setting
 from capture_assistant.rig.simulation import Effect, EffectsByLevel
 from capture_assistant.runs.limitations import describe_gaps, describe_limitations
-from capture_assistant.runs.options import DEFAULT_BACKBONES, EPOCHS, Augment, Colour, Recipe, TrainingOptions
+from capture_assistant.runs.options import DEFAULT_BACKBONES, EPOCHS, Augment, Colour, Detail, Recipe, TrainingOptions
 from capture_assistant.runs.presenter import describe_caveats, describe_guarantee
 from capture_assistant.runs.store import Run
 from capture_assistant.tasks.events import ignore
@@ -52,7 +52,7 @@ def train(
     ] = "quick",
     epochs: Annotated[int | None, typer.Option(help=f"Passes over the captures. [default: {_EPOCHS_HELP}]")] = None,
     backbone: Annotated[
-        str | None, typer.Option(help=f"A Hugging Face name, a folder, or tiny. [default: {_BACKBONES_HELP}]")
+        str | None, typer.Option(help=f"A Hugging Face name, a folder, tiny or texture. [default: {_BACKBONES_HELP}]")
     ] = None,
     policy: Annotated[PolicyName, typer.Option(help="paper: one retake, which replaces the first shot.")] = "auto",
     augment: Annotated[Augment, typer.Option(help="Counterfactuals. auto: kept if validation agrees.")] = "auto",
@@ -60,6 +60,12 @@ def train(
     device: Device = "auto",
     int8: Annotated[bool, typer.Option(help="Let the CPU run int8, if held-out captures agree with float.")] = True,
     colour: Annotated[Colour, typer.Option(help="Show it to the network. auto: small projects try.")] = "auto",
+    detail: Annotated[
+        Detail, typer.Option(help="A head on each patch. auto: it, and more pixels, are kept if validation agrees.")
+    ] = "auto",
+    resolution: Annotated[
+        int | None, typer.Option(help="The side of the network's input, in pixels. [default: by validation]")
+    ] = None,
     simulate: Annotated[bool, typer.Option(help="Simulate settings on the captures that have none.")] = True,
     look: Annotated[
         list[str] | None,
@@ -87,6 +93,8 @@ def train(
             epochs=epochs,
             backbone=backbone,
             colour=colour,
+            detail=detail,
+            resolution=resolution,
             simulate=simulate,
             looks=_parse_effects(look or []),
             policy=policy,
@@ -123,7 +131,11 @@ def _print_run(run: Run, out: Path) -> None:
     method = "Cross-validated on" if run.options.recipe == "quick" else "On a held-out quarter of"
     print(f"Wrote {out} (model {run.model_id[:6]}). {method} the project's own specimens:")
     print(_describe_results(run.held_out, run.home, run.from_home))
-    notes = [*describe_gaps(run.promise), *describe_limitations(run.limitations), *describe_caveats(run.training)]
+    notes = [
+        *describe_gaps(run.promise),
+        *describe_limitations(run.limitations),
+        *describe_caveats(run.training, run.verdict_seconds),
+    ]
     print(describe_guarantee(run.promise, run.options.max_error), *notes, sep="\n")
     if run.test:
         print(f"On the test set:\n{_describe_results(run.test, run.home, run.test_from_home)}")

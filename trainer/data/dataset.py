@@ -21,6 +21,7 @@ from capture_assistant.core.files import digest
 from capture_assistant.core.text import join_words
 from capture_assistant.media.contents import most_common_media
 from capture_assistant.media.image.value_ranges import ValueRange, most_used
+from capture_assistant.media.regions import Box
 from capture_assistant.model.backbone import Floats
 from capture_assistant.project.importing.identifiers import identifying_axes
 from capture_assistant.project.project import Project
@@ -48,6 +49,7 @@ class Example:
     duplicate_of: str | None = None  # for near duplicates, the digest of the first in their cluster
     effects: tuple[Effect, ...] = ()  # the effects that are applied to the file's content, if the setting is simulated
     value_range: ValueRange | None = None  # of a picture whose file states none
+    crop: Box | None = None  # the part of the picture that a closer look sees, after any effects
 
     @property
     def key(self) -> str:
@@ -103,6 +105,19 @@ class Dataset:
     def take(self, rows: Indices) -> Dataset:
         """Return the examples at these row numbers."""
         return Dataset(self.rig, [self.examples[row] for row in rows])
+
+    def sample(self, captures: int) -> Dataset:
+        """Return at most that many examples, spread as evenly as possible over the groups and then over the labels.
+
+        A dataset is ordered by its contents, so most of the sample stays in the feature cache as a project grows.
+        """
+        rank_in_cell, rank_of_cell = np.empty((2, len(self)), int)
+        cells_so_far: Counter[int] = Counter()
+        for rows in rows_by_value(self.groups * len(self.labels) + self.targets):
+            label = int(self.targets[rows[0]])
+            rank_in_cell[rows], rank_of_cell[rows] = np.arange(len(rows)), cells_so_far[label]
+            cells_so_far[label] += 1
+        return self.take(np.sort(np.lexsort((rank_of_cell, rank_in_cell))[:captures]))
 
     def grouped_with(self, marked: Sequence[bool]) -> Flags:
         """Return a mask of the marked examples, and of all others in the same groups."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -9,13 +10,16 @@ from functools import partial
 
 import numpy as np
 
+from capture_assistant.advice.closer_look import CROP_SIDE
 from capture_assistant.media import contents
-from capture_assistant.media.image.pictures import Picture
+from capture_assistant.media.image import transforms
+from capture_assistant.media.image.pictures import Picture, as_picture
 from capture_assistant.model.preprocessing import AudioPreprocessing, ImagePreprocessing, Prepared
 from capture_assistant.tasks.events import Progress, Report
 from trainer.data.dataset import Example
 
 READING_STAGE = "Reading captures"
+_MEASURED = 25  # pictures
 
 Loader = Callable[[Example], Prepared]
 
@@ -23,7 +27,20 @@ Loader = Callable[[Example], Prepared]
 def load_input(preprocessing: ImagePreprocessing | AudioPreprocessing, example: Example) -> Prepared:
     """Decode and preprocess an example. Simulated noise is seeded by its key, so it is the same in every run."""
     content = contents.read_stored(example.path, example.value_range, preprocessing.media)
-    return preprocessing.prepare(content, example.effects, seed=zlib.crc32(example.key.encode()))
+    seed = zlib.crc32(example.key.encode())
+    if example.crop is None:
+        return preprocessing.prepare(content, example.effects, seed)
+    picture = as_picture(content)
+    if example.effects:
+        picture = transforms.render(picture, example.effects, round(preprocessing.shape[0] / CROP_SIDE), seed)
+    return preprocessing.prepare(example.crop.crop(picture))
+
+
+def typical_side(examples: Sequence[Example]) -> float:
+    """Return the side of a square with as many pixels as the median picture has, from a few of the examples."""
+    measured = examples[:: max(1, len(examples) // _MEASURED)]
+    pictures = (as_picture(contents.read_stored(each.path, each.value_range, "picture")) for each in measured)
+    return float(np.median([math.sqrt(picture.shape[0] * picture.shape[1]) for picture in pictures]))
 
 
 def prefetch_batches(

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
+import time
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from statistics import fmean
 
-from capture_assistant.advice.advisor import heads_and_policy
+from capture_assistant.advice.advisor import Advisor, heads_and_policy
 from capture_assistant.advice.heads import Heads
 from capture_assistant.advice.shot import Shot
 from capture_assistant.core.errors import MediaError, TrainingError
 from capture_assistant.core.files import digest
 from capture_assistant.core.text import join_words
-from capture_assistant.media.contents import require_usable, storable_bytes
+from capture_assistant.media.contents import read_stored, require_usable, storable_bytes
 from capture_assistant.media.image.value_ranges import range_for
 from capture_assistant.model.engine import EngineChoice, open_engine
 from capture_assistant.model.file import Model
@@ -24,7 +26,11 @@ from capture_assistant.project.importing.folders import read_folder
 from capture_assistant.tasks.events import Report
 from trainer.data.dataset import Dataset, Example
 from trainer.data.features import Features, features_of
+from trainer.data.patches import PatchCache, PatchReader
 from trainer.evaluation.simulated_operator import PlayedCase, play, starts_of, summarise, summarise_from
+
+_STAGE = "Reading the captures to score"
+_TIMED_CAPTURES = 8
 
 
 def evaluate(
@@ -47,10 +53,42 @@ def play_model(
     heads, policy = heads_and_policy(model, dataset.rig)
     policy = replace(policy, bound_levels=bound_levels)
     engine = open_engine(model.backbone, device, model.check, int8_tolerance=model.int8_tolerance, use="bulk")
-    features = features_of(dataset.examples, model.backbone, engine, project, report, "Reading the captures to score")
     as_trained = Dataset(model.manifest.rig, dataset.examples)  # the heads read settings in that rig's code
-    shots = [read_shot(heads, model.manifest.quality, as_trained, features, row) for row in range(len(dataset))]
+    if heads.patch_head:
+        reader = PatchReader(model.backbone, engine, PatchCache(project) if project else None, report)
+        shots = _read_in_detail(heads, model.manifest.quality, as_trained, reader)
+    else:
+        features = features_of(dataset.examples, model.backbone, engine, project, report, _STAGE)
+        shots = [read_shot(heads, model.manifest.quality, as_trained, features, row) for row in range(len(dataset))]
     return [play(policy, start) for start in starts_of(dataset, shots)]
+
+
+def _read_in_detail(heads: Heads, limits: Limits, dataset: Dataset, reader: PatchReader) -> list[Shot]:
+    """Return each capture's shot from a model with a patch head, after any closer look."""
+    shots, cropped = {}, {}
+    for row, output in reader.outputs(dataset.examples, _STAGE):
+        example = dataset.examples[row]
+        shots[row] = heads.read(output, example.setting, dataset.setting_encoder, limits.fault(output.measures))
+        if crop := heads.closer_crop(shots[row], output, reader.backbone.spec):
+            cropped[row] = replace(example, crop=crop)
+    if heads.closer_look:
+        rows = list(cropped)
+        for index, output in reader.outputs(list(cropped.values()), "Looking closer"):
+            shot = shots[rows[index]]
+            shots[rows[index]] = replace(shot, logits=heads.closer_look.logits(shot.logits, output))
+    return [shots[row] for row in range(len(dataset))]
+
+
+def time_verdicts(model: Model, dataset: Dataset, device: EngineChoice) -> float:
+    """Return the mean seconds from a decoded capture to its verdict, on this computer, for a few of the captures."""
+    advisor = Advisor(model, device)
+    seconds = []
+    for example in dataset.examples[:: max(1, len(dataset) // _TIMED_CAPTURES)]:
+        content = read_stored(example.path, example.value_range, dataset.media)
+        began = time.perf_counter()
+        advisor.new_case().add(content)
+        seconds.append(time.perf_counter() - began)
+    return fmean(seconds)
 
 
 def read_shot(heads: Heads, limits: Limits, dataset: Dataset, features: Features, row: int) -> Shot:

@@ -82,10 +82,10 @@ def _models(project: Project, run: Run, dataset: Dataset, seeds: int, monitor: T
     yield model
     backbone = model.backbone if run.options.recipe == "quick" else None  # the other recipes train their backbone
     simulate = model.manifest.training.simulated_settings
-    # A run that stored no choice of augmentation comes from a release that had none.
-    augment = run.options.augment if "augment" in run.options.model_fields_set else "off"
+    # A run that stored no choice of augmentation or of detail comes from a release that had none.
+    lacking = dict.fromkeys({"augment", "detail"} - run.options.model_fields_set, "off")
     for seed in range(run.options.seed + 1, run.options.seed + seeds):
-        options = run.options.model_copy(update={"seed": seed, "simulate": simulate, "augment": augment})
+        options = run.options.model_copy(update={"seed": seed, "simulate": simulate, **lacking})
         yield fit_model(project.folder, dataset, options, _prefixed(monitor, f"seed {seed}"), backbone)[0]
 
 

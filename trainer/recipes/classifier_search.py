@@ -67,6 +67,11 @@ class ClassifierSearch:
         """The training method that goes with the policy in the options."""
         return training_method(self.options.policy)
 
+    @property
+    def untuned(self) -> Hyperparameters:
+        """Hyperparameters that do well on most data, for comparing inputs without a search for each."""
+        return Hyperparameters(self.features.shape[1], standardise=True)
+
     def run(self, backbone: BackboneSpec, monitor: TrainingMonitor) -> CrossFit:
         """Search one group of hyperparameters at a time, and return the best classifier.
 

@@ -6,16 +6,13 @@ of what the label means. Where colour does mean something, hiding it is as bad. 
 
 from __future__ import annotations
 
-import math
 from pathlib import Path
-
-import numpy as np
 
 from capture_assistant.model.backbone import Backbone
 from capture_assistant.runs.options import TrainingOptions
 from capture_assistant.tasks.events import Report
 from trainer.calibration.fusion import compare_logits
-from trainer.data.dataset import Dataset, rows_by_value
+from trainer.data.dataset import Dataset
 from trainer.data.features import engine_for, features_of
 from trainer.evaluation.model_selection import best_beyond_noise, can_choose
 from trainer.evaluation.monitor import TrainingMonitor
@@ -33,7 +30,7 @@ def with_colour_chosen(
     may_try = options.colour == "auto" and training_method(options.policy).tunes_by_validation
     if not may_try or dataset.media == "sound" or can_choose(dataset.groups):
         return backbone.with_greyscale(grey=options.colour == "off")
-    trial = _sample(dataset)
+    trial = dataset.sample(_TRIAL_CAPTURES)
     candidates = [backbone.with_greyscale(grey=grey) for grey in (False, True)]
     logits = []
     for candidate, stage in zip(candidates, ("Trying colour", "Trying without colour"), strict=True):
@@ -43,12 +40,3 @@ def with_colour_chosen(
         logits.append(search.run(candidate.spec, TrainingMonitor()).logits)
     losses, groups = compare_logits(logits, trial, search.multi_shot_cases)
     return candidates[best_beyond_noise(losses, groups, _STANDARD_ERRORS)]
-
-
-def _sample(dataset: Dataset) -> Dataset:
-    """Return the first few captures of each group and label.
-
-    A dataset is ordered by its contents, so most of the sample stays in the feature cache as a project grows.
-    """
-    cells = rows_by_value(dataset.groups * len(dataset.labels) + dataset.targets)
-    return dataset.take(np.sort(np.concatenate([rows[: math.ceil(_TRIAL_CAPTURES / len(cells))] for rows in cells])))

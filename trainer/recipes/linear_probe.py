@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict
+from collections.abc import Callable
+from dataclasses import asdict, replace
 from functools import partial
 
 import numpy as np
@@ -18,8 +19,9 @@ from trainer.data.features import Features
 from trainer.evaluation.monitor import TrainingMonitor
 from trainer.evaluation.scoring import read_shot
 from trainer.parallel import in_parallel
-from trainer.recipes.augmentation import choose_augmentation
+from trainer.recipes.augmentation import ChosenClassifier, choose_augmentation
 from trainer.recipes.classifier_search import ClassifierSearch
+from trainer.recipes.detail.heads import Classifiers
 from trainer.recipes.policy_fitting import TrainedHeads, fit_tables
 from trainer.recoursenet import recommender
 
@@ -31,38 +33,51 @@ def learn_heads(
     options: TrainingOptions,
     monitor: TrainingMonitor,
     backgrounds: Floats | None = None,
+    add_detail: Callable[[ClassifierSearch, ChosenClassifier], Classifiers] | None = None,
 ) -> TrainedHeads:
     """Fit the classifier, the recommender and the heads of the checks, once for each fold and once to all captures.
 
-    For sound, ``backgrounds`` holds the features of noise alone, of shape (recordings, features).
+    For sound, ``backgrounds`` holds the features of noise alone, of shape (recordings, features). ``add_detail`` adds
+    a patch head to the linear classifier.
     """
     search = ClassifierSearch.of(dataset, features.values, options)
     folds = search.folds
     chosen = choose_augmentation(search, search.run(backbone, monitor), monitor)
-    classifiers = chosen.cross_fit
+    design = chosen.cross_fit.design
+    classifiers = add_detail(search, chosen) if add_detail else Classifiers.linear(chosen)
 
     monitor.report(Progress(recommender.STAGE, 0, 1, can_keep=True))
     tables, confidences = fit_tables(dataset, classifiers.logits, search.method)
     log_factors = recommender.log_factors_of_eq_7(
         dataset, confidences, tables.expected, tables.advisable, options.delta
     )
-    fit = partial(recommender.fit_linear, dataset, features.values, classifiers.design.columns, log_factors)
-    *recommenders, final_recommender = in_parallel(fit, [*(fold.training for fold in folds), np.arange(len(dataset))])
+    fit = partial(recommender.fit_linear, dataset, features.values, design.columns, log_factors)
+    recommenders = in_parallel(fit, [*(fold.training for fold in folds), np.arange(len(dataset))])
     fold_detectors, detector = fit_ood_detectors(features.values, folds, dataset.specimens, backgrounds)
     quality = backbone.preprocessing.limits.fit(features.qualities)
-    by_fold = [Heads(*parts) for parts in zip(classifiers.heads, recommenders, fold_detectors, strict=True)]
-    heads = Heads(chosen.final, final_recommender, detector)
-    *by_fold, heads = with_check_heads([*by_fold, heads], dataset, features.values, folds)
+    parts = zip(classifiers.heads, recommenders, [*fold_detectors, detector], strict=True)
+    every = [Heads(linear, advice, detector, patch_head=patches) for (linear, patches), advice, detector in parts]
+    *by_fold, heads = with_check_heads(every, dataset, features.values, folds)
     heads_of = {row: by_fold[number] for number, fold in enumerate(folds) for row in fold.held_out.tolist()}
     fold_heads = [heads_of[row] for row in range(len(dataset))]
-    shots = [read_shot(heads_of[row], quality, dataset, features, row) for row in range(len(dataset))]
+    # The patches are not at hand here, so each shot gets the logits that cross-validation has already given it.
+    shots = [
+        replace(read_shot(replace(heads_of[row], patch_head=None), quality, dataset, features, row), logits=logits)
+        for row, logits in enumerate(classifiers.logits.astype(np.float32))
+    ]
     monitor.report(Progress(recommender.STAGE, 1, 1, can_keep=True))
-    choices = chosen.choices.model_copy(update=asdict(classifiers.design))
+    detail = {
+        "head": classifiers.kind,
+        "closer_share": classifiers.closer_share,
+        "detail_gain": classifiers.closer_gain,
+    }
+    choices = chosen.choices.model_copy(update=asdict(design) | detail)
     return TrainedHeads(
-        heads=heads,
+        heads=replace(heads, closer_look=classifiers.closer_look),
         tables=tables,
         quality=quality,
         held_out=dataset,
+        features=features.values,
         shots=shots,
         fold_heads=fold_heads,
         choices=choices,

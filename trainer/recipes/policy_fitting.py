@@ -46,6 +46,7 @@ class TrainedHeads:
     tables: PolicyTables
     quality: Limits
     held_out: Dataset
+    features: Floats  # (held-out captures, features)
     shots: list[Shot]  # one for each held-out capture, from heads that did not train on it
     fold_heads: list[Heads]  # for each shot, the heads that read it
     choices: TrainingChoices

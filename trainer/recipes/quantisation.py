@@ -7,18 +7,20 @@ to show the same change.
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
 from capture_assistant.advice.arrays import Indices
 from capture_assistant.model.backbone import Backbone, Floats, Tensors
 from capture_assistant.model.engine import disagreement
-from capture_assistant.model.engine_protocol import Engine
+from capture_assistant.model.engine_protocol import Engine, EngineOutput
 from capture_assistant.model.manifest import Int8Validation
 from capture_assistant.tasks.events import Report
+from trainer.data.dataset import Example
 from trainer.data.features import features_of
+from trainer.data.patches import PatchCache, PatchReader
 from trainer.recipes.policy_fitting import TrainedHeads
 
 _CAPTURES = 160
@@ -33,7 +35,7 @@ class Int8Trial:
 
     backbone: Backbone
     learned: TrainedHeads
-    folder: Path | None  # the project whose feature cache is used, if any
+    cache: PatchCache | None  # with it, the project's cache of features is used too
     report: Report
 
     def validate(self, quantised: Engine, exact: Engine, check: Tensors) -> Int8Validation | None:
@@ -61,14 +63,19 @@ class Int8Trial:
         """Return each capture's confidence in the truth, its highest confidence, and whether it is unfamiliar."""
         dataset = self.learned.held_out
         calibration = self.learned.tables.calibration
-        stage = f"Checking {engine.precision} precision"
-        features = features_of(
-            dataset.take(rows).examples, self.backbone, engine, self.folder, self.report, stage
-        ).values
-        pairs = list(zip((self.learned.fold_heads[row] for row in rows), features, strict=True))
-        logits = np.stack([heads.classifier(values) for heads, values in pairs])
+        logits, faults = np.empty((len(rows), len(dataset.labels))), np.empty(len(rows))
+        for index, output in self._outputs(engine, dataset.take(rows).examples):
+            heads = self.learned.fold_heads[rows[index]]
+            logits[index], faults[index] = heads.logits(output), heads.ood_detector.fault(output.features) is not None
         probabilities = calibration.probabilities(calibration.evidence(logits, dataset.codes[rows]))
-        faults = [heads.ood_detector.fault(values) is not None for heads, values in pairs]
         return np.column_stack(
             [probabilities[np.arange(len(rows)), dataset.targets[rows]], probabilities.max(axis=1), faults]
         )
+
+    def _outputs(self, engine: Engine, examples: Sequence[Example]) -> Iterable[tuple[int, EngineOutput]]:
+        stage = f"Checking {engine.precision} precision"
+        if self.learned.heads.patch_head:
+            return PatchReader(self.backbone, engine, self.cache, self.report).outputs(examples, stage)
+        folder = self.cache.project_folder if self.cache else None
+        features = features_of(examples, self.backbone, engine, folder, self.report, stage)
+        return enumerate(map(features.reading, range(len(examples))))

@@ -1,8 +1,9 @@
-"""Computes mel spectrograms in NumPy, both as a network's input and for display."""
+"""Computes spectrograms in NumPy, both as a network's input and for display."""
 
 from __future__ import annotations
 
 from functools import cache
+from typing import Literal
 
 import cv2
 import numpy as np
@@ -24,20 +25,37 @@ _DISPLAY_RANGE, _DISPLAY_TOP = 65.0, 15.0  # dB; the top is about a sine at a qu
 SCROLL_SECONDS = 4
 _BLOCK_FRAMES = 4096  # transformed at a time
 
+# The mel scale spends two thirds of its bands above 1 kHz, where a heart or an engine has little to tell. The log scale
+# gives each octave equally many, and a longer window resolves them.
+Scale = Literal["mel", "log"]
+LOG_RANGE = 100.0  # dB
+_LOG_WINDOW = np.hanning(1024 + 1)[:-1].astype(np.float32)
+_LOWEST_LOG_BAND = 20.0  # hertz
+
 
 def mel_power(samples: Samples, bands: int = BANDS) -> NDArray[np.float32]:
     """Return the mel power spectrogram, (bands, frames), of mono samples at ``RATE``."""
-    frames = np.lib.stride_tricks.sliding_window_view(pad_for_stft(samples), _WINDOW_SIZE)[::HOP][:-1]
+    return _filtered_power(samples, WINDOW, mel_filters(bands))
+
+
+def log_power(samples: Samples, bands: int, highest: float) -> NDArray[np.float32]:
+    """Return the power spectrogram, (bands, frames), on a logarithmic scale of frequency up to ``highest`` hertz."""
+    emphasised = np.diff(samples, prepend=samples[:1])  # pre-emphasis, or rumble would leak into every band
+    return _filtered_power(emphasised, _LOG_WINDOW, _log_filters(bands, highest))
+
+
+def _filtered_power(samples: Samples, window: Samples, filters: NDArray[np.float32]) -> NDArray[np.float32]:
+    frames = np.lib.stride_tricks.sliding_window_view(pad_for_stft(samples, len(window)), len(window))[::HOP][:-1]
     blocks = (
-        np.abs(np.fft.rfft(frames[start : start + _BLOCK_FRAMES] * WINDOW)) ** 2
+        np.abs(np.fft.rfft(frames[start : start + _BLOCK_FRAMES] * window)) ** 2
         for start in range(0, len(frames), _BLOCK_FRAMES)
     )
-    return np.concatenate([mel_filters(bands) @ block.T for block in blocks], axis=1)
+    return np.concatenate([filters @ block.T for block in blocks], axis=1)
 
 
-def pad_for_stft(samples: Samples) -> Samples:
+def pad_for_stft(samples: Samples, window_size: int = _WINDOW_SIZE) -> Samples:
     """Pad samples by reflection, so that each STFT frame is centred on its time and there is at least one."""
-    return np.pad(np.pad(samples, (0, max(0, _WINDOW_SIZE - len(samples)))), _WINDOW_SIZE // 2, "reflect")
+    return np.pad(np.pad(samples, (0, max(0, window_size - len(samples)))), window_size // 2, "reflect")
 
 
 def to_input_samples(sound: Sound) -> Samples:
@@ -59,19 +77,22 @@ def centre_weights(frames: int) -> NDArray[np.float64]:
     return np.hanning(frames + 2)[1:-1]
 
 
-def prepare(sound: Sound, frames: int, bands: int, highest: float) -> tuple[Picture, Box]:
-    """Return a network's input, a uint8 log-mel spectrogram of shape (bands, frames, 1), and the part that it covers.
+def prepare(sound: Sound, frames: int, bands: int, highest: float, scale: Scale = "mel") -> tuple[Picture, Box]:
+    """Return a network's input, a uint8 spectrogram in dB of shape (bands, frames, 1), and the part that it covers.
 
     The loudest point is 255, so the recording's level does not matter. A long recording is cut to its loudest excerpt,
     and a short one is padded with silence on both sides.
     """
-    power = mel_power(to_input_samples(sound), bands)
-    power[~bands_below(bands, highest)] = 0
+    if scale == "mel":
+        power, span = mel_power(to_input_samples(sound), bands), RANGE
+        power[~bands_below(bands, highest)] = 0
+    else:
+        power, span = log_power(to_input_samples(sound), bands, highest), LOG_RANGE
     missing = max(0, frames - power.shape[1])
     start = 0 if missing else int(np.correlate(power.sum(axis=0), centre_weights(frames), "valid").argmax())
     excerpt = np.pad(power[:, start : start + frames], ((0, 0), (missing // 2, missing - missing // 2)))
     decibels = 10 * np.log10(excerpt / max(float(excerpt.max()), 1e-12) + 1e-12)
-    pixels = np.asarray((255 * (1 + decibels / RANGE)).round().clip(0, 255), np.uint8)[..., None]
+    pixels = np.asarray((255 * (1 + decibels / span)).round().clip(0, 255), np.uint8)[..., None]
     return pixels, excerpt_box(start - missing // 2, frames, power.shape[1])
 
 
@@ -137,3 +158,14 @@ def mel_filters(bands: int) -> NDArray[np.float32]:
     return np.array(
         [np.interp(hertz, triangle, [0, 2 / (triangle[2] - triangle[0]), 0]) for triangle in corners], np.float32
     )
+
+
+@cache
+def _log_filters(bands: int, highest: float) -> NDArray[np.float32]:
+    """Return triangular filters of equal areas, (bands, FFT bins), whose centres are in geometric progression."""
+    hertz = np.fft.rfftfreq(len(_LOG_WINDOW), 1 / RATE)
+    corners = np.lib.stride_tricks.sliding_window_view(np.geomspace(_LOWEST_LOG_BAND, highest, bands + 2), 3)
+    # A triangle that is narrower than the bins is widened, or it could fall between two of them.
+    widened = [(min(low, middle - hertz[1]), middle, max(high, middle + hertz[1])) for low, middle, high in corners]
+    filters = np.array([np.interp(hertz, triangle, [0, 1, 0]) for triangle in widened], np.float32)
+    return np.asarray(filters / filters.sum(axis=1, keepdims=True))

@@ -5,7 +5,15 @@ from __future__ import annotations
 import torch
 from torch import Tensor, nn
 
-from capture_assistant.model.backbone import TO_GREY, Backbone, BackboneSpec, PairSpec, VitSpec, WhisperSpec
+from capture_assistant.model.backbone import (
+    TO_GREY,
+    Backbone,
+    BackboneSpec,
+    PairSpec,
+    TextureSpec,
+    VitSpec,
+    WhisperSpec,
+)
 from capture_assistant.model.networks.resnet import ResNet, ResNetPair
 from capture_assistant.model.networks.vit import Vit
 from capture_assistant.model.networks.whisper import Whisper
@@ -60,4 +68,5 @@ def _build_body(spec: BackboneSpec) -> Vit | Whisper | ResNet | ResNetPair:
         return Vit(network, height)
     if isinstance(network, WhisperSpec):
         return Whisper(network, height)
+    assert not isinstance(network, TextureSpec)
     return ResNetPair(network, channels) if isinstance(network, PairSpec) else ResNet(network, channels)

@@ -49,8 +49,11 @@ class ResNet(nn.Module):
         """Map normalised inputs, (n, channels, height, width), to pooled features, (n, features), and to patches."""
         x = functional.max_pool2d(functional.relu(self.bn1(self.conv1(pictures))), 3, stride=2, padding=1)
         for stage in self.stages:
-            x = stage(x)
+            before, x = x, stage(x)
         features = torch.cat([x.mean((2, 3)), x.amax((2, 3))], 1) if self.peaks else x.mean((2, 3))
+        if len(self.stages) > 1:
+            doubled = functional.interpolate(x, scale_factor=2)
+            x = torch.cat([before, doubled[:, :, : before.shape[2], : before.shape[3]]], 1)
         return features, x.permute(0, 2, 3, 1)
 
 

@@ -17,7 +17,7 @@ from PySide6.QtWidgets import (
 
 from capture_assistant.core.i18n import tr
 from capture_assistant.rig import simulation
-from capture_assistant.runs.options import DEFAULT_BACKBONES, EPOCHS, TrainingOptions
+from capture_assistant.runs.options import DEFAULT_BACKBONES, EPOCHS, MAX_RESOLUTION, MIN_RESOLUTION, TrainingOptions
 from capture_assistant.train_page.data_summary import DataSummary
 from capture_assistant.ui.dialog import Dialog
 from capture_assistant.ui.layouts import even_row, form, grid, hbox, holding, scrolling, vbox
@@ -30,7 +30,7 @@ _RECIPES = {
 }
 _COLOURS = {"auto": tr("auto: a small project tries both"), "on": tr("on"), "off": tr("off")}
 _POLICIES = {"auto": tr("auto: fuses up to three retakes"), "paper": tr("paper: one retake replaces the shot")}
-_AUGMENTS = {"auto": tr("auto: kept if validation agrees"), "on": tr("on"), "off": tr("off")}
+_BY_VALIDATION = {"auto": tr("auto: kept if validation agrees"), "on": tr("on"), "off": tr("off")}
 _EFFECTS = {
     "": tr("not simulated"),
     "unchanged": tr("as the captures are"),
@@ -90,12 +90,17 @@ class AdvancedDialog(Dialog):
     def __init__(self, parent: QWidget, options: TrainingOptions, data: DataSummary) -> None:
         self.recipe = _choice(_RECIPES, options.recipe)
         self.colour = _choice(_COLOURS, options.colour)
+        self.detail = _choice(_BY_VALIDATION, options.detail)
+        self.resolution = QSpinBox(minimum=MIN_RESOLUTION - 1, maximum=MAX_RESOLUTION, suffix=tr(" pixels"))
+        self.resolution.setSpecialValueText(tr("pixels by validation"))
+        self.resolution.setValue(options.resolution or 0)
+        self.resolution.setEnabled(data.media == "picture")
         self.policy = _choice(_POLICIES, options.policy)
-        self.augment = _choice(_AUGMENTS, options.augment)
+        self.augment = _choice(_BY_VALIDATION, options.augment)
         self.fill_rare = _check_box(tr("Fill up rare labels"), options.fill_rare)
         self.proximity = QDoubleSpinBox(maximum=1000, singleStep=0.5, value=options.proximity, prefix=tr("proximity "))
         self.diversity = QDoubleSpinBox(maximum=1000, singleStep=0.5, value=options.diversity, prefix=tr("diversity "))
-        self.backbone = QLineEdit(options.backbone_for(data.media), placeholderText=DEFAULT_BACKBONES[data.media])
+        self.backbone = QLineEdit(options.backbone or "", placeholderText=DEFAULT_BACKBONES[data.media])
         self.browse = button(tr("Folder…"), self._ask_for_folder)
         self.epochs = QSpinBox(maximum=10_000, value=options.epochs or 0)
         self.seed = QSpinBox(maximum=2**31 - 1, value=min(options.seed, 2**31 - 1))
@@ -107,6 +112,10 @@ class AdvancedDialog(Dialog):
             (tr("Epochs"), self.epochs),
             (tr("Backbone: a name, a folder, or tiny"), hbox((named(self.backbone, tr("Backbone")), 1), self.browse)),
             (tr("Colour"), self.colour),
+            (
+                tr("Patch head, and resolution"),
+                even_row(named(self.detail, tr("Patch head")), named(self.resolution, tr("Resolution"))),
+            ),
             (tr("Policy"), self.policy),
             (tr("Counterfactuals"), even_row(self.augment, self.fill_rare)),
             (tr("Their weights"), even_row(self.proximity, self.diversity)),
@@ -128,6 +137,8 @@ class AdvancedDialog(Dialog):
             "recipe": self.recipe.currentData(),
             "epochs": self.epochs.value() or None,
             "colour": self.colour.currentData(),
+            "detail": self.detail.currentData() if self.detail.isEnabled() else "auto",
+            "resolution": self.resolution.value() if self.resolution.value() >= MIN_RESOLUTION else None,
             "policy": self.policy.currentData(),
             "augment": self.augment.currentData() if self.augment.isEnabled() else "auto",
             "fill_rare": self.fill_rare.isChecked(),
@@ -147,7 +158,7 @@ class AdvancedDialog(Dialog):
         )
         for part in (self.backbone, self.browse):
             part.setEnabled(recipe != "scratch")
-        for field in (self.augment, self.fill_rare, self.proximity, self.diversity):
+        for field in (self.detail, self.augment, self.fill_rare, self.proximity, self.diversity):
             field.setEnabled(recipe == "quick")
 
     def _ask_for_folder(self) -> None:

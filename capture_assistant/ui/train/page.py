@@ -31,6 +31,7 @@ _TABLE_HEIGHT = 92
 _TABS = (  # each tab's title, and the keys of its charts
     (tr("Data"), ("coverage",)),
     (tr("Loss"), ("loss",)),
+    (tr("Detail"), ("detail",)),
     (tr("Stages"), ("accuracy", "objective")),
     (tr("Retakes"), ("retakes",)),
     (tr("Regret"), ("regret",)),
@@ -45,6 +46,7 @@ _TABS = (  # each tab's title, and the keys of its charts
 )
 _PLACEHOLDERS = {
     "coverage": tr("Import some labelled captures."),
+    "detail": tr("Training tries finer detail from 30 subjects or specimens on, unless it makes hardly any mistakes."),
     "comparison": tr("Tick two runs below, and compare them."),
     "proximity": tr("A sweep shows whether counterfactuals help on this project. It keeps no model."),
     "diversity": "",

@@ -260,6 +260,7 @@ class _NetworkRun:
             tables=tables,
             quality=quality,
             held_out=self.held_out.dataset,
+            features=features.values[self.fold.held_out],
             shots=shots,
             fold_heads=[heads] * len(shots),
             choices=TrainingChoices(epochs=self.epochs, moved_share=moved_share),

@@ -1,0 +1,149 @@
+"""Chooses the resolution of the network's input, and whether a patch head is worth training, on a sample."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from capture_assistant.core.charts import MatrixChart
+from capture_assistant.model.backbone import Backbone, Floats
+from capture_assistant.runs.options import TrainingOptions
+from capture_assistant.tasks.events import Progress
+from trainer.calibration.fusion import compare_logits
+from trainer.data.dataset import Dataset
+from trainer.data.features import engine_for
+from trainer.data.network_inputs import READING_STAGE, typical_side
+from trainer.data.patches import PatchCache, PatchReader
+from trainer.evaluation.model_selection import best_beyond_noise, can_choose
+from trainer.evaluation.monitor import TrainingMonitor
+from trainer.recipes.classifier_search import ClassifierSearch
+from trainer.recipes.detail.stacking import PatchCrossFit, Stack, best_stack, stacks_of
+from trainer.recipes.detail.whitening import WhitenedPatches
+from trainer.recoursenet.training_method import training_method
+
+_STAGE = "Trying finer detail"
+_TRIAL_CAPTURES = 1000
+_SCALES = (1.5, 2.0)  # of the backbone's usual input
+_NEGLIGIBLE_ERROR = 0.02  # with fewer mistakes than this on one shot, detail is not tried
+_HEAD_NAMES = {"pooled": "Whole capture", "patches": "Patches", "both": "Both"}
+
+
+@dataclass(frozen=True, eq=False)
+class DetailPlan:
+    """What the trial on a sample settled."""
+
+    backbone: Backbone
+    has_patch_head: bool
+    gain: float | None = None  # in accuracy on one shot; None if nothing was tried
+
+
+@dataclass(frozen=True, eq=False)
+class _Trial:
+    """The cross-validated heads at one resolution."""
+
+    backbone: Backbone
+    search: ClassifierSearch
+    stacks: list[Stack]  # the linear head alone comes first
+    best: Stack
+
+
+def plan_detail(
+    backbone: Backbone,
+    at_size: Callable[[int], Backbone] | None,
+    dataset: Dataset,
+    cache: PatchCache,
+    options: TrainingOptions,
+    monitor: TrainingMonitor,
+) -> DetailPlan:
+    """Try the heads at the backbone's resolution, and at higher ones for as long as each is better than the last.
+
+    ``at_size`` loads the backbone for another size of input. Without it, the resolution stays as it is.
+    """
+    may_try = training_method(options.policy).tunes_by_validation and can_choose(dataset.groups)
+    if options.detail == "off" or not may_try:
+        return DetailPlan(backbone, has_patch_head=options.detail == "on")
+    sample = dataset.sample(_TRIAL_CAPTURES)
+    trials: list[_Trial] = []
+    winner = None
+    for size in monitor.until_stopped(_STAGE, [None, *(_larger_sizes(backbone, sample) if at_size else [])]):
+        candidate = at_size(size) if at_size and size else backbone
+        trials.append(_try(candidate, sample, cache, options, monitor, is_first=winner is None))
+        if winner and not _is_better(trials[-1], winner):
+            break
+        winner = trials[-1]
+        if len(winner.stacks) == 1:
+            return DetailPlan(backbone, has_patch_head=False)
+    assert winner
+    monitor.report(Progress(_STAGE, 1, 1, can_keep=True))
+    monitor.show(_chart(trials, winner))
+    gain = accuracy(sample, winner.best.logits) - accuracy(sample, trials[0].stacks[0].logits)
+    return DetailPlan(winner.backbone, winner.best.kind != "pooled", gain)
+
+
+def accuracy(dataset: Dataset, logits: Floats) -> float:
+    """Return the share of the captures whose highest logit is the true label's, corrected for confounding."""
+    return float(np.average(logits.argmax(axis=1) == dataset.targets, weights=dataset.weights))
+
+
+def _larger_sizes(backbone: Backbone, dataset: Dataset) -> list[int]:
+    """Return the sizes of input to try, which are those for which the pictures have enough pixels."""
+    usual = backbone.spec.preprocessing.size
+    if usual is None:
+        return []
+    side = typical_side(dataset.examples)
+    return [round(scale * usual) for scale in _SCALES if scale * usual <= side]
+
+
+def _try(
+    backbone: Backbone,
+    sample: Dataset,
+    cache: PatchCache,
+    options: TrainingOptions,
+    monitor: TrainingMonitor,
+    *,
+    is_first: bool,
+) -> _Trial:
+    engine = engine_for(backbone, options.device, int8=options.int8)
+    stage = READING_STAGE if is_first else f"{READING_STAGE} at {backbone.spec.preprocessing.size} pixels"
+    patches = WhitenedPatches.read(PatchReader(backbone, engine, cache, monitor.report), sample.examples, stage)
+    search = ClassifierSearch.of(sample, patches.features, options)
+    pooled = search.cross_fit(search.untuned).logits
+    if is_first and options.detail == "auto" and accuracy(sample, pooled) > 1 - _NEGLIGIBLE_ERROR:
+        alone = Stack("pooled", (1.0, 0.0), pooled)
+        return _Trial(backbone, search, [alone], alone)
+    stacks = stacks_of(sample, pooled, PatchCrossFit.of(search, patches).logits)
+    return _Trial(backbone, search, stacks, best_stack(search, stacks))
+
+
+def _is_better(larger: _Trial, smaller: _Trial) -> bool:
+    """Return whether a higher resolution is worth its time.
+
+    Where a patch head has won already, detail is known to matter, so half the usual margin will do.
+    """
+    search = smaller.search
+    losses, groups = compare_logits([smaller.best.logits, larger.best.logits], search.dataset, search.multi_shot_cases)
+    return best_beyond_noise(losses, groups, 2 if smaller.best.kind == "pooled" else 1) == 1
+
+
+def _chart(trials: list[_Trial], winner: _Trial) -> MatrixChart:
+    sample = winner.search.dataset
+    usual = trials[0].backbone.spec.preprocessing.size
+
+    def name(trial: _Trial) -> str:
+        size = trial.backbone.spec.preprocessing.size
+        return f"{size} pixels, {(size / usual) ** 2:.1f} × the time" if size and usual else "Spectrogram"
+
+    return MatrixChart(
+        key="detail",
+        title="Accuracy of one shot, by head and resolution",
+        x_label="What the head reads",
+        y_label="Input",
+        columns=list(_HEAD_NAMES.values()),
+        rows=[name(trial) for trial in trials],
+        values=[[100 * accuracy(sample, each.logits) for each in trial.stacks] for trial in trials],
+        unit="%",
+        note=f"Held out, on {len(sample)} captures. Chosen by log loss: "
+        f"{_HEAD_NAMES[winner.best.kind].lower()} ({name(winner)}).",
+    )
