@@ -48,7 +48,7 @@ class CloserLook:
         """Return the shot with its crop's evidence added to its logits and its heat maps."""
         assert output.patches is not None
         assert shot.heat_maps is not None
-        of_crop = heat_maps_of(backbone, self.patch_head.evidence(output.patches), crop)
+        of_crop = heat_maps_of(backbone, self.patch_head.evidence(output.patches), crop, self.patch_head.reference)
         return replace(shot, logits=self.logits(shot.logits, output), heat_maps=shot.heat_maps.merged_with(of_crop))
 
     def to_tensors(self) -> Tensors:

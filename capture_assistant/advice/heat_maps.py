@@ -57,11 +57,17 @@ class HeatMaps:
 
 
 def heat_maps_of(backbone: BackboneSpec, evidence: Floats, covers: Box, reference: int | None = None) -> HeatMaps:
-    """Place evidence of shape (labels, rows, columns), as a backbone's patches are laid out, over its capture."""
+    """Place evidence of shape (labels, rows, columns), as a backbone's patches are laid out, over its capture.
+
+    ``reference`` is the patch head's reference label. Without one, the evidence is a class activation map.
+    """
     if backbone.preprocessing.media == "sound":
         return HeatMaps(evidence[:, ::-1], covers, reference)  # low frequencies are displayed at the bottom
-    # A padded convolution of stride 2 centres each output on the first of its two inputs.
-    return HeatMaps(evidence, covers, reference, centre=0.5 if isinstance(backbone.network, VitSpec) else 0.0)
+    if isinstance(backbone.network, VitSpec):
+        return HeatMaps(evidence, covers, reference)
+    # A ResNet's padded convolutions centre each cell on its top left corner. A class activation map comes from the
+    # last stage, whose cells span two patches each way.
+    return HeatMaps(evidence, covers, reference, centre=-0.5 if reference is None else 0.0)
 
 
 def class_activation_maps(backbone: BackboneSpec, classifier: Linear, mean: Floats, patches: Floats) -> Floats:
