@@ -8,6 +8,7 @@ import soundfile
 import soxr
 
 from capture_assistant import Advisor
+from capture_assistant.media.image.pictures import read_picture
 from capture_assistant.model.file import pack
 from capture_assistant.project.importing.importer import import_folder
 from capture_assistant.runs.options import TrainingOptions
@@ -52,6 +53,26 @@ def test_a_model_of_objects_accepts_no_noise_and_no_skin(objects, public_data):
     frames = [rng.normal(128, spread, (160, 160, 3)).clip(0, 255).astype(np.uint8) for spread in (0, 10, 80)]
     for capture in [*frames, *sorted(public_data.glob("ham10000/*/*.jpg"))[::16]]:
         assert advisor.new_case().add(capture, advisor.settings[0]).status != "accept"
+
+
+def in_wide_frame(picture, left):
+    """A 16:9 frame of the picture's own background, with the picture in its left or its right third."""
+    side = len(picture)
+    rim = np.concatenate([picture[:4], picture[-4:]]).reshape(-1, 3)
+    frame = np.empty((3 * side * 9 // 16, 3 * side, 3), np.uint8)
+    frame[:] = np.median(rim, axis=0)
+    top = (len(frame) - side) // 2
+    frame[top : top + side, slice(0, side) if left else slice(-side, None)] = picture
+    return frame
+
+
+def test_an_object_at_the_side_of_a_wide_frame_is_never_accepted_for_its_background(objects):
+    model, unseen = objects
+    advisor = Advisor(model)
+    for number, row in enumerate(read_rows(unseen)[::6]):
+        setting = {axis: row[axis] for axis in advisor.home}
+        verdict = advisor.new_case().add(in_wide_frame(read_picture(unseen / row["file_name"]), number % 2), setting)
+        assert verdict.status != "accept" or verdict.label == row["label"]
 
 
 @pytest.fixture(scope="module")

@@ -78,5 +78,5 @@ def test_a_child_that_ends_without_a_word_is_explained(code, ending):
     [(lambda *_: bytearray(2**60), "ran out of memory"), (lambda *_: 1 / 0, "crashed with a ZeroDivisionError")],
 )
 def test_a_failure_inside_the_trainer_is_named(project, monkeypatch, fault, words):
-    monkeypatch.setattr(pipeline, "features_of", fault)
+    monkeypatch.setattr(pipeline, "quick", fault)
     assert words in worker.run_request(request_for(project), ignore, threading.Event()).message

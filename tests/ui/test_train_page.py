@@ -82,7 +82,7 @@ def test_every_plot_draws_and_exports(qtbot, open_window, project, tmp_path):
         words = "".join(ElementTree.parse(tmp_path / "plot.svg").getroot().itertext())
         assert view.chart.x_label in words
         assert view.chart.y_label in words
-        with (tmp_path / "plot.csv").open(newline="") as file:
+        with (tmp_path / "plot.csv").open(newline="", encoding="utf-8-sig") as file:
             assert list(csv.reader(file)) == view.chart.table()
 
 

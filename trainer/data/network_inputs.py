@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -19,7 +18,6 @@ from capture_assistant.tasks.events import Progress, Report
 from trainer.data.dataset import Example
 
 READING_STAGE = "Reading captures"
-_MEASURED = 25  # pictures
 
 Loader = Callable[[Example], Prepared]
 
@@ -34,13 +32,6 @@ def load_input(preprocessing: ImagePreprocessing | AudioPreprocessing, example: 
     if example.effects:
         picture = transforms.render(picture, example.effects, round(preprocessing.shape[0] / CROP_SIDE), seed)
     return preprocessing.prepare(example.crop.crop(picture))
-
-
-def typical_side(examples: Sequence[Example]) -> float:
-    """Return the side of a square with as many pixels as the median picture has, from a few of the examples."""
-    measured = examples[:: max(1, len(examples) // _MEASURED)]
-    pictures = (as_picture(contents.read_stored(each.path, each.value_range, "picture")) for each in measured)
-    return float(np.median([math.sqrt(picture.shape[0] * picture.shape[1]) for picture in pictures]))
 
 
 def prefetch_batches(

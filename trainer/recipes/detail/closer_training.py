@@ -10,8 +10,8 @@ from capture_assistant.advice.closer_look import CloserLook, is_in_doubt, most_t
 from capture_assistant.model.backbone import Floats
 from trainer.calibration.fusion import compare_logits
 from trainer.data.dataset import Example
-from trainer.data.network_inputs import typical_side
 from trainer.data.patches import PatchReader
+from trainer.data.picture_sizes import typical_side
 from trainer.evaluation.model_selection import best_beyond_noise, can_choose
 from trainer.recipes.classifier_search import ClassifierSearch
 from trainer.recipes.detail.stacking import PatchCrossFit, stack
@@ -40,7 +40,9 @@ def try_closer_look(
     dataset = search.dataset
     size = reader.backbone.spec.preprocessing.size
     in_doubt = is_in_doubt(logits)
-    if not (size and can_choose(dataset.groups[in_doubt])) or typical_side(dataset.examples) < _MIN_SPARE_PIXELS * size:
+    if not (size and reader.cache and can_choose(dataset.groups[in_doubt])):
+        return None
+    if typical_side(dataset.examples, reader.cache.project_folder) < _MIN_SPARE_PIXELS * size:
         return None
     patches = WhitenedPatches.read(reader, _cropped(search, first, logits, reader), "Looking closer")
     on_crops = ClassifierSearch(dataset, patches.features, search.folds, search.multi_shot_cases, search.options)

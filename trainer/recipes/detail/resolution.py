@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -14,8 +15,9 @@ from capture_assistant.tasks.events import Progress
 from trainer.calibration.fusion import compare_logits
 from trainer.data.dataset import Dataset
 from trainer.data.features import engine_for
-from trainer.data.network_inputs import READING_STAGE, typical_side
+from trainer.data.network_inputs import READING_STAGE
 from trainer.data.patches import PatchCache, PatchReader
+from trainer.data.picture_sizes import typical_side
 from trainer.evaluation.model_selection import best_beyond_noise, can_choose
 from trainer.evaluation.monitor import TrainingMonitor
 from trainer.recipes.classifier_search import ClassifierSearch
@@ -67,7 +69,9 @@ def plan_detail(
     sample = dataset.sample(_TRIAL_CAPTURES)
     trials: list[_Trial] = []
     winner = None
-    for size in monitor.until_stopped(_STAGE, [None, *(_larger_sizes(backbone, sample) if at_size else [])]):
+    for size in monitor.until_stopped(
+        _STAGE, [None, *(_larger_sizes(backbone, sample, cache.project_folder) if at_size else [])]
+    ):
         candidate = at_size(size) if at_size and size else backbone
         trials.append(_try(candidate, sample, cache, options, monitor, is_first=winner is None))
         if winner and not _is_better(trials[-1], winner):
@@ -87,12 +91,12 @@ def accuracy(dataset: Dataset, logits: Floats) -> float:
     return float(np.average(logits.argmax(axis=1) == dataset.targets, weights=dataset.weights))
 
 
-def _larger_sizes(backbone: Backbone, dataset: Dataset) -> list[int]:
+def _larger_sizes(backbone: Backbone, dataset: Dataset, project_folder: Path) -> list[int]:
     """Return the sizes of input to try, which are those for which the pictures have enough pixels."""
     usual = backbone.spec.preprocessing.size
     if usual is None:
         return []
-    side = typical_side(dataset.examples)
+    side = typical_side(dataset.examples, project_folder)
     return [round(scale * usual) for scale in _SCALES if scale * usual <= side]
 
 
