@@ -50,3 +50,11 @@ def test_even_evidence_gives_an_even_tint():
 def test_a_cropped_view_and_a_single_pixel_are_accepted():
     assert overlay(plain()[10:50, 20:90], spot()).shape == (40, 70, 3)
     assert overlay(plain()[:1, :1], spot()).shape == (1, 1, 3)
+
+
+def test_scattered_evidence_is_tinted_but_not_outlined():
+    heat = np.zeros((16, 16))
+    heat[2::4, 2::4] = 3
+    drawn = overlay(np.full((160, 160, 3), 128, np.uint8), heat)
+    assert drawn[..., 2].max() > 160
+    assert drawn[..., 0].max() == 128

@@ -15,6 +15,7 @@ NOTICEABLE = 0.5  # logits; weaker evidence, or a smaller rise above the rest of
 _FULL_STRENGTH = 2.0  # logits; a map whose peak is lower is drawn fainter, and is not stretched
 _MAX_OPACITY = 0.4
 _LINE_SHARE = 1 / 300  # of the picture's longer side
+_MAX_OUTLINES = 5  # evidence in more places is diffuse, and outlines would make it look like so many defects
 
 Heat = NDArray[np.floating]
 
@@ -49,8 +50,10 @@ def _positive(heat: Heat) -> NDArray[np.float32]:
 
 
 def _outline(picture: Picture, inside: NDArray[np.bool_]) -> None:
-    """Draw the border of a mask onto the picture, as a white line with black edges."""
+    """Draw the border of a mask onto the picture, as a white line with black edges, unless it is scattered."""
     contours, _ = cv2.findContours(inside.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+    if len(contours) > _MAX_OUTLINES:
+        return
     thickness = max(1, round(_LINE_SHARE * max(inside.shape)))
     cv2.drawContours(picture, contours, -1, (0, 0, 0), 2 * thickness, cv2.LINE_AA)
     cv2.drawContours(picture, contours, -1, (255, 255, 255), thickness, cv2.LINE_AA)
