@@ -75,6 +75,16 @@ def test_an_object_at_the_side_of_a_wide_frame_is_never_accepted_for_its_backgro
         assert verdict.status != "accept" or verdict.label == row["label"]
 
 
+def test_a_model_of_square_photographs_still_judges_the_middle_of_a_wide_frame(objects):
+    model, unseen = objects
+    advisor, verdicts = Advisor(model), []
+    for row in read_rows(unseen)[::12]:
+        frame = np.pad(read_picture(unseen / row["file_name"]), ((0, 0), (62, 62), (0, 0)), "edge")
+        verdict = advisor.new_case().add(frame, {axis: row[axis] for axis in advisor.home})
+        verdicts.append(verdict.status == "accept" and verdict.label == row["label"])
+    assert np.mean(verdicts) > 0.5
+
+
 @pytest.fixture(scope="module")
 def digits(public_data, tmp_path_factory):
     """A model of four speakers, and clips of two others."""

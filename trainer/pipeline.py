@@ -31,6 +31,7 @@ from trainer.data.erasure import ErasureGuard
 from trainer.data.features import engine_for
 from trainer.data.near_duplicates import mark_near_duplicates, near_duplicate_ids
 from trainer.data.patches import PatchCache
+from trainer.data.picture_sizes import common_aspect_ratio
 from trainer.data.simulated_settings import with_simulated_settings
 from trainer.evaluation.baselines import curves
 from trainer.evaluation.breakdowns import breakdowns
@@ -159,6 +160,9 @@ def fit_model(
         training=_provenance(dataset, options, backbone, trained),
         int8=int8,
         value_ranges=dataset.value_ranges,
+        aspect_ratio=common_aspect_ratio(dataset.examples, folder)
+        if backbone.spec.preprocessing.fit == "whole"
+        else None,
     )
     heads = learned.heads.to_tensors() | trained.policy.tables.to_tensors()
     return Model.assemble(manifest, backbone, heads, check), trained

@@ -17,11 +17,12 @@ from capture_assistant.advice.policy_tables import PolicyTables
 from capture_assistant.advice.policy_variants import make_policy
 from capture_assistant.advice.setting_encoding import SettingEncoder
 from capture_assistant.advice.shot import Shot
+from capture_assistant.advice.shot_reader import ShotReader
 from capture_assistant.core.errors import ModelError
 from capture_assistant.core.i18n import tr
 from capture_assistant.core.text import join_words
 from capture_assistant.media.contents import CaptureSource
-from capture_assistant.media.image.pictures import as_picture, read_picture
+from capture_assistant.media.image.pictures import read_picture
 from capture_assistant.media.image.value_ranges import ValueRange
 from capture_assistant.model.engine import EngineChoice, open_engine
 from capture_assistant.model.engine_protocol import EngineOutput, Precision, Workload
@@ -49,7 +50,7 @@ class Advisor:
         self._value_ranges = (value_range,) if value_range else model.manifest.value_ranges
         self._id = model.id
         self._manifest = model.manifest
-        self._heads, policy = heads_and_policy(model, rig)
+        heads, policy = heads_and_policy(model, rig)
         self._policy = replace(policy, bound_levels=bound_levels)
         self._fallback: str | None = None
         self._engine = open_engine(
@@ -60,6 +61,7 @@ class Advisor:
             use=use,
             warn=self._record_fallback,
         )
+        self._reader = ShotReader(model.manifest, self._engine, heads, policy.codes)
 
     @classmethod
     def load(
@@ -156,13 +158,7 @@ class Advisor:
         setting = self._policy.rig.setting(levels)
         if self.media == "picture" and isinstance(capture, str | os.PathLike):
             capture = read_picture(Path(capture), self._value_ranges)
-        heads, backbone = self._heads, self._manifest.backbone
-        output = self._engine.read(capture)
-        shot = heads.read(output, setting, self._policy.codes, self.limits.fault(output.measures))
-        shot = replace(shot, heat_maps=heads.heat_maps(output, backbone), descriptor=heads.describe(output.features))
-        if heads.closer_look and (crop := heads.closer_crop(shot, output, backbone)):
-            return heads.closer_look.revise(shot, crop, self._engine.read(crop.crop(as_picture(capture))), backbone)
-        return shot
+        return self._reader.read(capture, setting)
 
     def _record_fallback(self, reason: str) -> None:
         self._fallback = reason

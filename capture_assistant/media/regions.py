@@ -1,7 +1,8 @@
-"""Defines a rectangular part of a picture or a spectrogram, independent of its size in pixels."""
+"""Defines rectangular parts of a picture or a spectrogram, independent of its size in pixels."""
 
 from __future__ import annotations
 
+import math
 from typing import NamedTuple
 
 from capture_assistant.media.image.raster import Picture
@@ -29,3 +30,25 @@ class Box(NamedTuple):
 
 
 WHOLE = Box()
+_ALIKE = 1.1  # aspect ratios within this factor of each other count as the same
+_MAX_WINDOWS = 7
+
+
+def have_one_shape(*aspect_ratios: float) -> bool:
+    """Return whether some ratios of width to height are all about the same."""
+    return max(aspect_ratios) <= _ALIKE * min(aspect_ratios)
+
+
+def sliding_windows(picture_ratio: float, window_ratio: float) -> list[Box]:
+    """Return an odd number of windows of one aspect ratio that cover a picture of another, overlapping by half or more.
+
+    There are none if the picture has that shape already, or is so long that it would take too many.
+    """
+    share = min(picture_ratio, window_ratio) / max(picture_ratio, window_ratio)  # of the side that they slide along
+    count = 1 + 2 * math.ceil(1 / share - 1)
+    if have_one_shape(picture_ratio, window_ratio) or count > _MAX_WINDOWS:
+        return []
+    starts = [(1 - share) * index / (count - 1) for index in range(count)]
+    if picture_ratio > window_ratio:
+        return [Box(left=start, right=start + share) for start in starts]
+    return [Box(top=start, bottom=start + share) for start in starts]

@@ -176,3 +176,4 @@ class Manifest(FrozenRecord):
     training: TrainingProvenance
     int8: Int8Validation | None = None  # without it, the CPU runs float
     value_ranges: tuple[ValueRange, ...] = ()  # of the training pictures, for files that state none
+    aspect_ratio: float | None = Field(default=None, gt=0)  # their width over their height, if they share one

@@ -12,6 +12,8 @@ from statistics import fmean
 from capture_assistant.advice.advisor import Advisor, heads_and_policy
 from capture_assistant.advice.heads import Heads
 from capture_assistant.advice.shot import Shot
+from capture_assistant.advice.shot_reader import ShotReader
+from capture_assistant.advice.verdict import UNFAMILIAR
 from capture_assistant.core.errors import MediaError, TrainingError
 from capture_assistant.core.files import digest
 from capture_assistant.core.text import join_words
@@ -60,6 +62,11 @@ def play_model(
     else:
         features = features_of(dataset.examples, model.backbone, engine, project, report, _STAGE)
         shots = [read_shot(heads, model.manifest.quality, as_trained, features, row) for row in range(len(dataset))]
+    # The station gives an unfamiliar picture of another shape a second chance, for which the cache holds nothing.
+    at_station = ShotReader(model.manifest, engine, heads, policy.codes)
+    for row, example in enumerate(dataset.examples):
+        if model.manifest.aspect_ratio and shots[row].fault == UNFAMILIAR and set(example.effects) <= {"unchanged"}:
+            shots[row] = at_station.read(read_stored(example.path, example.value_range, "picture"), example.setting)
     return [play(policy, start) for start in starts_of(dataset, shots)]
 
 
