@@ -8,6 +8,7 @@ from capture_assistant.advice.heads import Heads
 from capture_assistant.advice.setting_encoding import SettingEncoder
 from capture_assistant.advice.shot import Shot
 from capture_assistant.advice.verdict import UNFAMILIAR
+from capture_assistant.core.blas import single_threaded_blas
 from capture_assistant.media.contents import CaptureSource
 from capture_assistant.media.image.pictures import Picture, as_picture
 from capture_assistant.media.regions import sliding_windows
@@ -27,10 +28,12 @@ class ShotReader:
 
     def read(self, capture: CaptureSource, setting: Setting) -> Shot:
         """Return a capture's shot, with its heat maps and its descriptor."""
-        shot = self._read_whole(capture, setting)
-        if shot.fault == UNFAMILIAR and self.manifest.aspect_ratio:
-            return self._read_undistorted(as_picture(capture), setting, shot, self.manifest.aspect_ratio) or shot
-        return shot
+        aspect_ratio = self.manifest.aspect_ratio
+        with single_threaded_blas():
+            shot = self._read_whole(capture, setting)
+            if shot.fault == UNFAMILIAR and aspect_ratio:
+                return self._read_undistorted(as_picture(capture), setting, shot, aspect_ratio) or shot
+            return shot
 
     def _read_whole(self, capture: CaptureSource, setting: Setting) -> Shot:
         heads, backbone = self.heads, self.manifest.backbone

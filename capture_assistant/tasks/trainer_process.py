@@ -20,7 +20,7 @@ from capture_assistant.tasks.runner import TaskRunner
 
 CANCELLED = tr("Cancelled.")
 
-_TRAIN_EXTRA = ("trainer", "torch", "sklearn", "scipy", "threadpoolctl", "huggingface_hub", "matplotlib")
+_TRAIN_EXTRA = ("trainer", "torch", "sklearn", "scipy", "huggingface_hub", "matplotlib")
 _FLAGS = 0
 if sys.platform == "win32":
     _FLAGS = subprocess.CREATE_NO_WINDOW | subprocess.BELOW_NORMAL_PRIORITY_CLASS
