@@ -26,6 +26,10 @@ class ShotReader:
     heads: Heads
     codes: SettingEncoder
 
+    def __post_init__(self) -> None:
+        with single_threaded_blas():  # its first use searches the loaded libraries, which would delay the first verdict
+            pass
+
     def read(self, capture: CaptureSource, setting: Setting) -> Shot:
         """Return a capture's shot, with its heat maps and its descriptor."""
         aspect_ratio = self.manifest.aspect_ratio

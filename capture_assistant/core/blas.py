@@ -39,7 +39,7 @@ class _SharedLimit:
 
 @cache
 def _libraries() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")  # finding them takes milliseconds
+    return ThreadpoolController().select(user_api="blas")
 
 
 single_threaded_blas = _SharedLimit()

@@ -30,8 +30,7 @@ _SIDE_WIDTH = 370
 _TABLE_HEIGHT = 92
 _TABS = (  # each tab's title, and the keys of its charts
     (tr("Data"), ("coverage",)),
-    (tr("Loss"), ("loss",)),
-    (tr("Detail"), ("detail",)),
+    (tr("Loss"), ("loss", "detail")),
     (tr("Stages"), ("accuracy", "objective")),
     (tr("Retakes"), ("retakes",)),
     (tr("Regret"), ("regret",)),

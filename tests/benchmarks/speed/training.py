@@ -39,10 +39,14 @@ def measure(options):
             "",
             f"{on_engine / bare:.2f}×",
         )
-        show("A first quick run", run_measured("trainer", "train", project), bare)
+        show("A first quick run", run_measured("trainer", "train", project, "--detail", "off"), bare)
         more = rendered_folder(options, NEW_SPECIMENS, series=1)
         run_measured("capture_assistant", "import", project, more)
-        show(f"Again, with {NEW_SPECIMENS} new specimens", run_measured("trainer", "train", project), bare)
+        show(
+            f"Again, with {NEW_SPECIMENS} new specimens",
+            run_measured("trainer", "train", project, "--detail", "off"),
+            bare,
+        )
 
 
 def measure_distributed(options):
