@@ -80,9 +80,7 @@ def _train_in_project(
 
     model, trained = fit_model(project.folder, dataset, options, monitor, bound_levels=bound_levels)
     choices = model.manifest.training.choices
-    options = options.model_copy(
-        update={"backbone": TEXTURE if choices.texture else options.backbone_for(dataset.media)}
-    )
+    options = options.model_copy(update={"backbone": options.backbone_for(dataset.media)})
     _plot_results(trained, options, monitor)
     unheard = []
     if isinstance(preprocessing := model.manifest.backbone.preprocessing, AudioPreprocessing):

@@ -61,6 +61,10 @@ class TrainingOptions(BaseModel):
         """The limit for a label that is not in ``label_limits``: twice the limit on errors among accepted cases."""
         return 2 * self.max_error
 
+    def for_next_run(self) -> TrainingOptions:
+        """Return a finished run's options with a default backbone left open again, so that validation may choose."""
+        return self.model_copy(update={"backbone": None}) if self.backbone in DEFAULT_BACKBONES.values() else self
+
     def backbone_for(self, media: Media) -> str:
         """Return the name of the chosen backbone, or of the default one for this kind of capture."""
         return self.backbone or DEFAULT_BACKBONES[media]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from capture_assistant.core.i18n import tr, tr_plural
 from capture_assistant.runs.limitations import describe_gaps, describe_limitations
+from capture_assistant.runs.options import TEXTURE
 from capture_assistant.runs.presenter import describe_caveats, describe_guarantee
 from capture_assistant.runs.store import Run
 from capture_assistant.tasks.jobs import JobState
@@ -79,10 +80,11 @@ def run_cells(number: int, run: Run, active_model: str | None) -> tuple[str, ...
 def run_details(number: int, run: Run) -> str:
     """Return a paragraph on how a run was trained, what it guarantees, and where its figures fall short."""
     options = run.options
+    backbone = TEXTURE if run.training and run.training.choices.texture else options.backbone
     network = (
         tr("ResNet-18 from scratch")
         if options.recipe == "scratch"
-        else tr("{recipe} on {backbone}", recipe=options.recipe, backbone=options.backbone)
+        else tr("{recipe} on {backbone}", recipe=options.recipe, backbone=backbone)
     )
     made = tr(
         "{network}, policy {policy}, seed {seed}, budget {retake_budget:g}",

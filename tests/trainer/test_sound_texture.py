@@ -58,7 +58,8 @@ def test_the_statistics_ignore_level_and_padding_and_are_the_patches_mean():
 def test_validation_prefers_the_texture_for_low_repeating_sounds(project, tmp_path, monkeypatch):
     monkeypatch.setattr(pipeline, "load_backbone", lambda *_: small_transformer("sound"))
     model, run = pipeline.train(project, OPTIONS, TrainingMonitor())
-    assert run.options.backbone == "texture"
+    assert run.options.for_next_run().backbone is None
+    assert "quick on texture" in run_details(1, run)
     assert "by the sound's texture" in run_details(1, run)
     write_model(model, tmp_path / "beats.model")
     advisor = Advisor.load(tmp_path / "beats.model")

@@ -88,7 +88,7 @@ class NewRun(QFrame):
         data, activity = state.data, job.activity
         if data and not self._has_read_project:  # the form starts from the last run
             self._has_read_project = True
-            self._show_options(state.runs[-1].options if state.runs else self.options())
+            self._show_options(state.runs[-1].options.for_next_run() if state.runs else self.options())
         if advice_only != self._setup_is_advice_only:
             self._setup_is_advice_only = advice_only
             self.advice_only.setChecked(advice_only)
