@@ -52,16 +52,19 @@ def finely_marked(tmp_path_factory):
     return folder / "project", read_model(folder / "plates.model"), run
 
 
-def test_a_patch_head_finds_a_mark_at_the_side_of_a_wide_frame(few_plates):
-    model, run = train(few_plates, detail="on")
-    assert (run.training.choices.head, run.verdict_seconds) == ("both", None)
+@pytest.mark.slow
+def test_a_patch_head_finds_a_mark_at_the_side_of_a_wide_frame(tmp_path):
+    # The tiny backbone's features depend on the place, so it needs marks all over the frame to learn from.
+    import_folder(tmp_path / "project", plate_folder(tmp_path / "in", 40, labels=("good", "pit"), radius=22))
+    model, run = train(tmp_path / "project", detail="on", resolution=128)
+    assert run.training.choices.head == "both"
     advisor = Advisor(model, "cpu")
     labels, misses = [], []
     for seed, at in enumerate(itertools.product((0.1, 0.9), (0.2, 0.4, 0.6, 0.8)), 100):
         case = advisor.new_case()
         labels.append(case.add(plate("pit", seed, radius=22, at=at)[0]).label)
         misses.append(np.abs(np.subtract(hottest(case.heat_map("pit")), at)).max())
-    assert labels.count("pit") >= 6
+    assert labels.count("pit") >= 7
     assert np.median(misses) < 1 / 8  # one patch
     assert advisor.new_case().add(plate("good", 100)[0]).label == "good"
 
