@@ -12,7 +12,7 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from PySide6.QtTest import QTest
+from PySide6.QtCore import QEventLoop, QTimer
 from PySide6.QtWidgets import QApplication, QTreeWidget
 
 from capture_assistant.core.environment import MANUAL
@@ -29,15 +29,22 @@ from capture_assistant.ui.theme import Theme
 from capture_assistant.ui.window import Window
 
 
+def pause(milliseconds):
+    """Run the event loop. ``QTest.qWait`` keeps Python's global lock, and so would starve the other threads."""
+    loop = QEventLoop()
+    QTimer.singleShot(milliseconds, loop.quit)
+    loop.exec()
+
+
 def until(condition):
-    QTest.qWait(300)
+    pause(300)
     while not condition():
-        time.sleep(0.05)  # qWait keeps Python's global lock, which would starve a job
+        time.sleep(0.05)
         QApplication.processEvents()
 
 
 def save(widget, name):
-    QTest.qWait(2500)
+    pause(2500)
     widget.grab().save(str(MANUAL / "images" / f"{name}.png"))
 
 
