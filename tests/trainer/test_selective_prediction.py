@@ -3,7 +3,7 @@ import pytest
 
 from trainer.calibration.selective_prediction import RiskCoverageCurve
 from trainer.evaluation.bootstrap import ClusterBootstrap
-from trainer.evaluation.model_selection import choose
+from trainer.evaluation.model_selection import choose, is_non_inferior
 
 
 def curve_of(confidences, right, cases_per_specimen=1, floor=0.0):
@@ -61,3 +61,14 @@ def test_a_rival_wins_by_a_steady_lead_and_not_by_one_lucky_specimen():
     assert choose([default, np.where(groups == 0, 0, 1.02)], groups) == 0
     assert choose([default, default + 0.1, default - 0.01 * (1 + groups % 2)], groups) == 2
     assert choose([default, default - 0.5], groups // 2) == 0  # too few specimens to tell
+
+
+@pytest.mark.parametrize(
+    ("true_rise", "spread", "least", "most"),
+    [(0.02, 0.2, 0, 0.02), (0.01, 0.2, 0, 0.05), (0, 0.02, 0.95, 1), (-0.1, 0.2, 0.95, 1)],
+    ids=["worse", "at the margin", "alike, with little noise", "better"],
+)
+def test_a_candidate_is_non_inferior_only_where_the_sample_shows_it(true_rise, spread, least, most):
+    rng, default, groups = np.random.default_rng(0), np.ones(500), np.arange(500) // 5
+    rises = rng.normal(true_rise, spread, (400, 100))[:, groups]
+    assert least <= np.mean([is_non_inferior(default + rise, default, groups, 0.01) for rise in rises]) <= most

@@ -34,6 +34,11 @@ def choose(losses: Sequence[Floats], groups: Indices) -> int:
     return best_beyond_noise(losses, groups, 2)
 
 
+def is_non_inferior(losses: Floats, default_losses: Floats, groups: Indices, margin: float) -> bool:
+    """Return whether a candidate's mean loss, plus two standard errors, exceeds the default's by less than a margin."""
+    return choose([default_losses + margin, losses], groups) == 1
+
+
 def best_beyond_noise(losses: Sequence[Floats], groups: Indices, standard_errors: float) -> int:
     """Return the index of the best candidate that beats the first by that many standard errors, or else 0.
 

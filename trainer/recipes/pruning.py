@@ -17,7 +17,7 @@ from trainer.data.dataset import Dataset
 from trainer.data.features import engine_for, features_of
 from trainer.data.patches import PatchCache
 from trainer.data.truncated_caches import TruncatedCaches
-from trainer.evaluation.model_selection import accuracy, can_choose
+from trainer.evaluation.model_selection import accuracy, can_choose, is_non_inferior
 from trainer.evaluation.monitor import TrainingMonitor
 from trainer.recipes.classifier_search import ClassifierSearch
 from trainer.recipes.detail.resolution import DetailPlan
@@ -91,11 +91,14 @@ class _PruningTrial:
         return False
 
     def passes(self, candidate: Backbone) -> bool:
-        """Return whether a network does as well as the whole one, both in accuracy and in log loss."""
+        """Return whether a network is shown to do as well as the whole one, by a test of non-inferiority.
+
+        A sample's log loss is uncertain by more than the margin, so an estimate within the margin proves nothing.
+        """
         sample, logits = self.sample, [self._whole_logits, self._logits(candidate)]
-        (whole_losses, losses), _ = compare_logits(logits, sample, MultiShotCases.draw(sample, self.options.seed))
+        (whole_losses, losses), groups = compare_logits(logits, sample, MultiShotCases.draw(sample, self.options.seed))
         accuracy_loss = accuracy(sample, logits[0]) - accuracy(sample, logits[1])
-        return accuracy_loss <= _MAX_ACCURACY_LOSS and bool((losses - whole_losses).mean() <= _MAX_LOG_LOSS_RISE)
+        return accuracy_loss <= _MAX_ACCURACY_LOSS and is_non_inferior(losses, whole_losses, groups, _MAX_LOG_LOSS_RISE)
 
     @cached_property
     def _whole_logits(self) -> Floats:
