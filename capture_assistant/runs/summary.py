@@ -57,13 +57,15 @@ def summarise_run(run: Run, figures: RunFigures | None, case_set: CaseSet = "hel
         cases=shown.cases, specimens=shown.specimens
     )
     threshold = [tr("It decides from {confidence:.0%} confidence.", confidence=figures.accept_from)]
+    has_patch_head = run.training and run.training.choices.head != "pooled"
+    curve = [tr("The learning curve leaves out the patch head, so it runs lower.")] if has_patch_head else []
     if figures.accept_from > 1:
         threshold.clear()
     return Summary(
         headline=" ".join(filter(None, [_describe_shortfall(shown), describe_decisions(shown)])),
         findings=(*_findings(figures, case_set), *limitations),
         next_step=_describe_next_step(next_step(run, figures), run),
-        basis=" ".join([basis, tr("Brackets hold 95% intervals."), *threshold, guarantee]),
+        basis=" ".join([basis, tr("Brackets hold 95% intervals."), *threshold, guarantee, *curve]),
     )
 
 

@@ -72,6 +72,14 @@ def test_the_specimens_that_a_guarantee_needs_are_a_round_number(stored):
     assert summarise_run(run, stored[1]).basis.endswith("a guarantee needs about 3,500 specimens.")
 
 
+@pytest.mark.parametrize("head", ["pooled", "both"])
+def test_the_summary_says_when_the_learning_curve_is_not_of_the_whole_model(stored, head):
+    run, figures = stored
+    training = run.training.model_copy(update={"choices": run.training.choices.model_copy(update={"head": head})})
+    summary = summarise_run(run.model_copy(update={"training": training}), figures)
+    assert ("leaves out the patch head" in summary.basis) == (head == "both")
+
+
 def test_a_real_runs_summary_gives_its_gain_and_what_it_confuses(stored):
     run, figures = stored
     findings = " ".join(summarise_run(run, figures).findings)
