@@ -89,6 +89,7 @@ class Dialog(QDialog):
         scale_usual_gaps(self, self._scaled)
         if type(self._main_part) is QWidget and (inner := self._main_part.layout()):  # it only holds a layout
             inner.setContentsMargins(0, 0, 0, 0)
+        self._main_part.updateGeometry()  # or the column would keep the size that it had with the old gaps
         self._main_column.setSpacing(self._scaled(_SPACING))
         self._main_column.setContentsMargins(*[self._scaled(_MARGIN)] * 4)
 

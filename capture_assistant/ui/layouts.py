@@ -69,6 +69,7 @@ def holding(layout: QLayout, name: str = "") -> QWidget:
 def scrolling(widget: QWidget) -> QScrollArea:
     """Return an area that the widget fills, and that scrolls when the widget needs more room."""
     area = QScrollArea(widgetResizable=True)
+    area.setFrameShape(QScrollArea.Shape.NoFrame)
     area.setWidget(widget)
     return area
 

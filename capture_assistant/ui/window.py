@@ -136,6 +136,7 @@ class Window(QMainWindow):
         self.pages.hide()
         self.pages.deleteLater()
         self._attach_station(station)
+        self.pages.setFocus()  # which passed to the rail when the old pages were hidden
         return True
 
     def open_project(self, folder: Path, camera: str | None = None) -> bool:

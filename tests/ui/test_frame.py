@@ -11,9 +11,11 @@ from capture_assistant.ui.dialog import Dialog
 from capture_assistant.ui.frame.dialogs import NewProjectDialog, StreamDialog
 from capture_assistant.ui.frame.page_list import PAGES
 from capture_assistant.ui.layouts import holding, vbox
+from capture_assistant.ui.records.dialogs import PathDialog
 from capture_assistant.ui.widgets import label, tell
 from tests.helpers import settle
 from tests.ui.actions import drop, shown
+from tests.ui.clipping import clipped_parts
 from tests.ui.keys import type_keys
 
 
@@ -25,6 +27,28 @@ def demo(open_window):
 @pytest.fixture
 def welcome(open_window):
     return open_window(opening.demo_folder(), welcome=True)
+
+
+def test_opening_another_project_leaves_the_focus_off_the_rail(open_window, tmp_path):
+    for name in ("first", "second"):
+        opening.create_project(tmp_path / name)
+    window = open_window(tmp_path / "first")
+    window.turn_to("Library")
+    window.open_project(tmp_path / "second")
+    assert not window.rail.isAncestorOf(window.focusWidget())
+
+
+@pytest.mark.parametrize("size", [(1366, 700), (3840, 2100)])
+def test_no_text_is_clipped_on_any_page_or_in_a_dialog(qtbot, demo, size):
+    demo.resize(*size)
+    for page in PAGES:
+        demo.turn_to(page)
+        qtbot.waitUntil(lambda: clipped_parts(demo) == [])
+    dialog = PathDialog(demo, "Export", "An explanation that runs to a second line. " * 2, "A choice", print)
+    dialog.show()
+    assert clipped_parts(dialog) == []
+    dialog.choice.setFixedWidth(20)
+    assert "A choice" in clipped_parts(dialog)[0]
 
 
 def test_the_rail_turns_pages_by_mouse_and_keys_and_never_takes_space(qtbot, demo):

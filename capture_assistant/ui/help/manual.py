@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from PySide6.QtCore import QMarginsF, Qt, QUrl
 from PySide6.QtGui import (
@@ -54,7 +54,7 @@ class ManualDialog(Dialog):
         if not link.isRelative() or not (MANUAL / page).is_file():
             return
         self._history.append(page)
-        document = document_of(page, int(self.width() * 0.8), self.devicePixelRatioF())
+        document = document_of(page, int(self.width() * 0.8), self.devicePixelRatioF(), self._scaled)
         document.setParent(self.browser)
         document.setDefaultFont(self.font())
         self.browser.setDocument(document)
@@ -69,10 +69,9 @@ class ManualDialog(Dialog):
             self.follow(QUrl(self._history.pop()))
 
     def _save(self) -> None:
-        if name := QFileDialog.getSaveFileName(self, tr("Manual"), self._history[-1].replace(".md", ".pdf"), "*.pdf")[
-            0
-        ]:
-            print_page(self._history[-1], name)
+        page = self._history[-1]
+        if name := QFileDialog.getSaveFileName(self, tr("Manual"), page.replace(".md", ".pdf"), "*.pdf")[0]:
+            print_page(page, name)
 
 
 def anchor_of(heading: str) -> str:
@@ -94,9 +93,14 @@ def print_page(page: str, file_name: str) -> None:
     document.print_(writer)
 
 
-def document_of(page: str, picture_width: int, pixel_ratio: float) -> QTextDocument:
-    """Return a page of the manual, laid out. ``pixel_ratio`` is the device's dots for each pixel of the page."""
+def document_of(page: str, picture_width: int, pixel_ratio: float, px: Callable[[float], int] = round) -> QTextDocument:
+    """Return a page of the manual, laid out.
+
+    ``pixel_ratio`` is the device's dots for each pixel of the page, and ``px`` scales the gaps to suit the font.
+    """
     text, document = (MANUAL / page).read_text("utf-8"), QTextDocument()
+    document.setIndentWidth(px(document.indentWidth()))
+    document.setDocumentMargin(px(document.documentMargin()))
     document.setMarkdown(text.replace("```\n\n|", "```\n\n&nbsp;\n\n|"))  # else Qt runs code into the table below
     for name in re.findall(r"!\[[^]]*]\(([^)]+)\)", text):
         image = QImage(str(MANUAL / name))
@@ -106,8 +110,8 @@ def document_of(page: str, picture_width: int, pixel_ratio: float) -> QTextDocum
     for block in _blocks(document):
         if block.blockFormat().headingLevel():
             spacing = block.blockFormat()
-            spacing.setTopMargin(14)
-            spacing.setBottomMargin(4)
+            spacing.setTopMargin(px(14))
+            spacing.setBottomMargin(px(4))
             QTextCursor(block).setBlockFormat(spacing)
     for table in document.rootFrame().childFrames():
         if isinstance(table, QTextTable):
@@ -115,9 +119,9 @@ def document_of(page: str, picture_width: int, pixel_ratio: float) -> QTextDocum
             lines.setBorderCollapse(True)
             lines.setBorderStyle(QTextFrameFormat.BorderStyle.BorderStyle_Solid)
             lines.setBorderBrush(Qt.GlobalColor.gray)
-            lines.setCellPadding(3)
-            lines.setTopMargin(8)
-            lines.setBottomMargin(8)
+            lines.setCellPadding(px(3))
+            lines.setTopMargin(px(8))
+            lines.setBottomMargin(px(8))
             table.setFormat(lines)
     return document
 

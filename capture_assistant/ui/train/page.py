@@ -15,7 +15,7 @@ from capture_assistant.train_page import presenter
 from capture_assistant.train_page.controller import TrainingController
 from capture_assistant.train_page.gallery import Gallery
 from capture_assistant.ui.dispatcher import Dispatcher
-from capture_assistant.ui.layouts import even_row, hbox, holding, scrolling, vbox
+from capture_assistant.ui.layouts import even_row, hbox, holding, scale_usual_gaps, scrolling, vbox
 from capture_assistant.ui.library.galleries import Galleries
 from capture_assistant.ui.theme import Theme
 from capture_assistant.ui.train.chart_tabs import GROUPS, ChartGroup, Tab, placeholder_for
@@ -31,6 +31,7 @@ from capture_assistant.ui.widgets import Banner, paragraph
 _DRAW_MS = 40  # between two charts, when several are waiting to be drawn
 _SIDE_WIDTH = 300
 _TABLE_HEIGHT = 110
+_NO_RUN = tr("After a run, this tab lists what training chose.")
 
 
 class TrainPage(QWidget):
@@ -125,7 +126,7 @@ class TrainPage(QWidget):
         self.new_run.show_state(state, self.job, station.setup.advice_only)
         self.run_bar.show_state(state, is_idle, station.model)
         self.summary.show_state(state, self.job)
-        self.details.setText("\n\n".join(presenter.run_details(state.run)) if state.run else "")
+        self.details.setText("\n\n".join(presenter.run_details(state.run)) if state.run else _NO_RUN)
         self.runs.show_state(state, is_idle, station.model.id)
         self.sweep.show_state(state, is_idle)
         self.bandits.show_state(state, is_idle)
@@ -140,6 +141,11 @@ class TrainPage(QWidget):
         self._refresh_soon()
 
     def _build_tab(self, tab: Tab) -> QWidget:
+        contents = self._contents_of(tab)
+        scale_usual_gaps(contents, self._theme.px)
+        return contents
+
+    def _contents_of(self, tab: Tab) -> QWidget:
         if not tab.charts:
             return scrolling(holding(vbox(self.details), "rows"))
         for name in tab.charts:

@@ -163,6 +163,7 @@ class SignDialog(Dialog):
         self.actions_list.setCurrentRow(list(_ACTION_KEYS.values()).index(action))
 
     def _ask_for_label(self) -> None:
-        dialog = NameDialog(self, tr("New label"), "", (), lambda name: self._choose_label(normalised(name)))
+        prompt = tr("Type the new label.")
+        dialog = NameDialog(self, tr("New label"), prompt, (), lambda name: self._choose_label(normalised(name)))
         dialog.finished.connect(self.activateWindow)
         dialog.open()
