@@ -118,6 +118,8 @@ def _train_in_project(
         runs.add(run, figures, labels, predictions, list(monitor.charts.values()), near_duplicate_ids(everything))
     on_model(model, run)
 
+    if trained.learned.patch_folds:
+        trained.learned.patch_folds.save(project.folder, model.id)
     _plot(assessments, trained, options, monitor)
     doubling_gain = _plot_learning_curves(model, trained.learned, test_set, project.folder, options, monitor)
     runs.set_plots(run.id, figures.model_copy(update={"doubling_gain": doubling_gain}), list(monitor.charts.values()))

@@ -11,6 +11,7 @@ import zlib
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
 import safetensors.numpy
 
 from capture_assistant.core.errors import TrainingError, cause
@@ -40,20 +41,32 @@ def cached_path(cache: Path, example: Example) -> Path:
 
 def read_cached(cache: Path, example: Example) -> Tensors | None:
     """Return an example's cached tensors, or None if its file is missing or damaged."""
-    with suppress(OSError, EOFError, zlib.error, safetensors.SafetensorError):
-        return safetensors.numpy.load(gzip.decompress(cached_path(cache, example).read_bytes()))
-    return None
+    return read_tensors(cached_path(cache, example))
 
 
 def write_cached(cache: Path, example: Example, row: Tensors) -> int:
-    """Cache an example's tensors without waiting for the disk, and return the number of bytes written.
+    """Cache an example's tensors, and return the number of bytes written."""
+    return write_tensors(cached_path(cache, example), row)
+
+
+def read_tensors(path: Path) -> Tensors | None:
+    """Return the tensors in a file of the cache, or None if it is missing or damaged."""
+    with suppress(OSError, EOFError, zlib.error, safetensors.SafetensorError):
+        return safetensors.numpy.load(gzip.decompress(path.read_bytes()))
+    return None
+
+
+def write_tensors(path: Path, tensors: Tensors) -> int:
+    """Write a file of the cache without waiting for the disk, and return its size in bytes.
 
     gzip's checksum reveals a file that a crash damaged.
     """
+    # safetensors writes an array's memory as it lies, which would scramble a transposed one.
+    data = safetensors.numpy.save({name: np.asarray(tensor, order="C") for name, tensor in tensors.items()})
     try:
-        cache.mkdir(parents=True, exist_ok=True)
-        return cached_path(cache, example).write_bytes(gzip.compress(safetensors.numpy.save(row), compresslevel=0))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return path.write_bytes(gzip.compress(data, compresslevel=0))
     except OSError as error:
         raise TrainingError(
-            f"Cannot use the feature cache {cache}, which is safe to delete: {cause(error)}."
+            f"Cannot use the feature cache {path.parent}, which is safe to delete: {cause(error)}."
         ) from error

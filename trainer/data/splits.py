@@ -11,6 +11,7 @@ from capture_assistant.core.errors import TrainingError
 from trainer.data.dataset import rows_by_value
 
 FOLDS = 5
+UNASSIGNED = -1  # in place of a fold's number
 _HOLD_OUT_ONE_IN = 4  # groups, where there is a single split
 
 
@@ -29,12 +30,30 @@ def make_folds(targets: Indices, groups: Indices, seed: int, count: int = FOLDS)
     ``StratifiedGroupKFold`` balances examples rather than groups, so it can put both specimens of a rare label in one
     fold, and leave nothing to learn that label from.
     """
-    rows_of = rows_by_value(groups)
+    unassigned = np.full(len(targets), UNASSIGNED)
+    return _fill_folds(unassigned, targets, groups, seed, min(count, len(np.unique(groups))))
+
+
+def extend_folds(assigned: Indices, targets: Indices, groups: Indices, seed: int) -> list[Fold] | None:
+    """Return folds in which each example keeps its ``assigned`` fold, or None if that would divide a group.
+
+    An ``UNASSIGNED`` example joins its group's fold. A new group is placed as ``make_folds`` would place it.
+    """
+    fold_of_group = np.full(groups.max() + 1, UNASSIGNED)
+    np.maximum.at(fold_of_group, groups, assigned)
+    if np.any((assigned != UNASSIGNED) & (assigned != fold_of_group[groups])):
+        return None
+    return _fill_folds(fold_of_group[groups], targets, groups, seed, assigned.max() + 1)
+
+
+def _fill_folds(assigned: Indices, targets: Indices, groups: Indices, seed: int, count: int) -> list[Fold]:
+    """Return the folds, once each group that is ``UNASSIGNED`` has been given one."""
+    rows_of, fold_of = rows_by_value(groups), assigned.copy()
     has_label = np.array([np.bincount(targets[rows], minlength=targets.max() + 1) > 0 for rows in rows_of], float)
     rarity = has_label / np.maximum(has_label.sum(axis=0), 1)
-    shuffled = np.random.default_rng(seed).permutation(len(rows_of))
-    label_counts = np.zeros((min(count, len(rows_of)), has_label.shape[1]))
-    fold_of = np.empty(len(targets), int)
+    by_group = assigned[[rows[0] for rows in rows_of]]
+    label_counts = np.array([has_label[by_group == fold].sum(axis=0) for fold in range(count)])
+    shuffled = np.random.default_rng(seed).permutation(np.flatnonzero(by_group == UNASSIGNED))
     # Groups with the rarest labels go first, each to the fold that has least of its labels, or else to the smallest.
     for group in shuffled[np.argsort(-rarity.max(axis=1)[shuffled], kind="stable")]:
         fold = int(np.lexsort((label_counts.sum(axis=1), label_counts @ rarity[group] ** 2))[0])

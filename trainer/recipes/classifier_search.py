@@ -64,9 +64,11 @@ class ClassifierSearch:
     _warm_starts: dict[tuple[int, bytes], Linear] = field(default_factory=dict)  # the last fit to the same inputs
 
     @classmethod
-    def of(cls, dataset: Dataset, features: Floats, options: TrainingOptions) -> ClassifierSearch:
-        """Return a search whose folds and validation cases are drawn from the seed in the options."""
-        folds = make_folds(dataset.targets, dataset.groups, options.seed)
+    def of(
+        cls, dataset: Dataset, features: Floats, options: TrainingOptions, folds: Sequence[Fold] | None = None
+    ) -> ClassifierSearch:
+        """Return a search whose validation cases, and folds unless given, are drawn from the options' seed."""
+        folds = folds or make_folds(dataset.targets, dataset.groups, options.seed)
         return cls(dataset, features, folds, MultiShotCases.draw(dataset, options.seed), options)
 
     @property

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from functools import partial
 
@@ -16,6 +16,7 @@ from trainer.calibration.out_of_distribution import fit_ood_detectors
 from trainer.calibration.shot_checks import with_check_heads
 from trainer.data.dataset import Dataset
 from trainer.data.features import Features
+from trainer.data.splits import Fold
 from trainer.evaluation.monitor import TrainingMonitor
 from trainer.evaluation.scoring import read_shot
 from trainer.parallel import in_parallel
@@ -36,13 +37,15 @@ def learn_heads(
     backgrounds: Floats | None = None,
     add_detail: Callable[[ClassifierSearch, ChosenClassifier], Classifiers] | None = None,
     earlier: EarlierModel | None = None,
+    folds: Sequence[Fold] | None = None,
 ) -> TrainedHeads:
     """Fit the classifier, the recommender and the heads of the checks, once for each fold and once to all captures.
 
     For sound, ``backgrounds`` holds the features of noise alone, of shape (recordings, features). ``add_detail`` adds
-    a patch head to the linear classifier. An ``earlier`` model's hyperparameters take the place of a search.
+    a patch head to the linear classifier. An ``earlier`` model's hyperparameters take the place of a search. Without
+    ``folds``, they are drawn from the seed.
     """
-    search = ClassifierSearch.of(dataset, features.values, options)
+    search = ClassifierSearch.of(dataset, features.values, options, folds)
     folds = search.folds
     if earlier:
         plain = search.resume(Hyperparameters.of(earlier.choices), earlier.classifier, monitor)
@@ -88,4 +91,5 @@ def learn_heads(
         fold_heads=fold_heads,
         choices=choices,
         confounding=dataset.confounding,
+        patch_folds=classifiers.patch_folds,
     )

@@ -30,9 +30,9 @@ from trainer.evaluation.model_selection import can_choose
 from trainer.evaluation.monitor import TrainingMonitor
 from trainer.evaluation.rollouts import roll_out, sample
 from trainer.evaluation.simulated_operator import PlayedCase, play, starts_of
-from trainer.recoursenet import recommender
+from trainer.recipes.detail.patch_folds import PatchFolds
+from trainer.recoursenet import recommender, trigger
 from trainer.recoursenet.training_method import TrainingMethod
-from trainer.recoursenet.trigger import CHANGE_COST, fit_trigger, or_fixed_order, with_fixed_order, within_budget
 
 _NEGLIGIBLE_DOUBT = 0.4  # no retake is asked for once the remaining doubt is this share of the error limit
 _MIN_SURE_FROM = 0.98  # however loose that limit is, a case below this confidence may still get a retake
@@ -51,6 +51,7 @@ class TrainedHeads:
     fold_heads: list[Heads]  # for each shot, the heads that read it
     choices: TrainingChoices
     confounding: Confounding  # of all the captures, held out or not
+    patch_folds: PatchFolds | None = None  # for the next retrain
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,13 +104,16 @@ def fit_policy(
 
     policy = with_quality_baseline(policy, dataset, shots)
     home = _home(as_read, policy)
-    # A setting's effect is measured within each specimen, so these choices count specimens rather than subjects.
-    policy = fit_trigger(policy, sampled, dataset.specimens, budget, monitor, earlier)
-    if earlier is None:
-        policy = or_fixed_order(policy, dataset, shots, sampled, budget)
-    elif earlier.fixed_order:
-        policy = with_fixed_order(policy)
-    policy = within_budget(policy, sampled, shots, home, budget)
+    if earlier:
+        policy = trigger.with_ranking_of(policy, earlier)
+    else:
+        # A setting's effect is measured within each specimen, so these choices count specimens rather than subjects.
+        policy = trigger.fit_trigger(policy, sampled, dataset.specimens, budget, monitor)
+        policy = trigger.or_fixed_order(policy, dataset, shots, sampled, budget)
+    rollouts = roll_out(policy, sampled)
+    policy = trigger.within_budget(policy, rollouts, sampled, shots, home, budget)
+    if earlier:  # no search has plotted this stage
+        monitor.record_cases(trigger.STAGE, rollouts, rollouts.taken(policy.spec.retake_above))
 
     folds = np.unique([id(heads) for heads in learned.fold_heads], return_inverse=True)[1]
     policy, swaps_caught = with_matcher(policy, dataset, shots, folds, sampled, options.seed)
@@ -152,7 +156,7 @@ def _untuned_policy(learned: TrainedHeads, options: TrainingOptions) -> Policy:
         name=options.policy,
         growth=growth,
         decisiveness=decisiveness,
-        change_cost=CHANGE_COST,
+        change_cost=trigger.CHANGE_COST,
         sure_from=max(_MIN_SURE_FROM, 1 - _NEGLIGIBLE_DOUBT * options.max_error),
         advice_only=options.advice_only,
         by_doubt=not can_choose(dataset.specimens),

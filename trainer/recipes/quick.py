@@ -45,7 +45,8 @@ def quick(
     plan = plan_detail(usual, freedom.at_size, dataset, cache, options, monitor)
     if freedom.may_truncate:
         at_size = freedom.at_size if plan.backbone.shape == usual.shape else None
-        plan = replace(plan, backbone=pruned(plan, at_size, dataset, cache, options, monitor))
+        if (faster := pruned(plan, at_size, dataset, cache, options, monitor)) is not plan.backbone:
+            plan = replace(plan, backbone=faster, patch_folds=None)
     backbone = plan.backbone
     engine = engine_for(backbone, options.device, int8=options.int8)
     learned = _learn(dataset, plan, engine, cache, options, monitor)
@@ -68,7 +69,7 @@ def quick_again(
 ) -> TrainedHeads:
     """Run stages 1 and 2 with the backbone, the precision and the choices of an earlier model."""
     kept = earlier.choices
-    plan = DetailPlan(earlier.model.backbone, has_patch_head=kept.head != "pooled")
+    plan = DetailPlan(earlier.model.backbone, has_patch_head=kept.head != "pooled", patch_folds=earlier.patch_folds)
     engine = engine_for(plan.backbone, options.device, int8=earlier.model.manifest.int8 is not None)
     learned = _learn(dataset, plan, engine, cache, options, monitor, earlier)
     record = kept.model_dump(include={"resolution", "depth", "detail_gain", "searched_captures"}) | {
@@ -90,17 +91,19 @@ def _learn(
     earlier: EarlierModel | None = None,
 ) -> TrainedHeads:
     backbone = plan.backbone
+    folds = plan.patch_folds.folds_for(dataset, options.seed) if plan.patch_folds else None
     add_detail = None
     if plan.has_patch_head:  # first, since this caches the features too
+        known = plan.patch_folds if folds else None
         reader = PatchReader(backbone, engine, cache, monitor.report)
-        patches = WhitenedPatches.read(reader, dataset.examples, READING_STAGE)
+        patches = WhitenedPatches.read(reader, dataset.examples, READING_STAGE, known.whitening if known else None)
         may_look_closer = earlier is None or earlier.choices.closer_share is not None
         add_detail = partial(
-            with_detail, patches=patches, reader=reader, monitor=monitor, may_look_closer=may_look_closer
+            with_detail, patches=patches, reader=reader, monitor=monitor, known=known, may_look_closer=may_look_closer
         )
     features = features_of(dataset.examples, backbone, engine, cache.project_folder, monitor.report)
     backgrounds = background_features(backbone, engine, monitor.report)
-    return learn_heads(dataset, features, backbone.spec, options, monitor, backgrounds, add_detail, earlier)
+    return learn_heads(dataset, features, backbone.spec, options, monitor, backgrounds, add_detail, earlier, folds)
 
 
 def _depth(backbone: Backbone) -> int:

@@ -13,6 +13,7 @@ from capture_assistant.runs.options import TrainingOptions
 from capture_assistant.runs.store import Run, RunStore
 from trainer.data.dataset import Dataset
 from trainer.data.simulated_settings import with_simulated_settings
+from trainer.recipes.detail.patch_folds import PatchFolds
 
 _MAX_GROWTH = 1.5  # of the captures, since the last search
 
@@ -22,6 +23,7 @@ class EarlierModel:
     """The model of the last run, whose backbone and hyperparameters a new run keeps."""
 
     model: Model
+    patch_folds: PatchFolds | None  # of the last search, if it has a patch head and they are still in the cache
 
     @classmethod
     def find(cls, project: Project, dataset: Dataset, options: TrainingOptions) -> EarlierModel | None:
@@ -40,7 +42,9 @@ class EarlierModel:
             return None
         has_grown = earlier_captures < {example.id for example in dataset.examples}
         task = dataset.labels, with_simulated_settings(dataset, options).rig
-        return cls(model) if has_grown and task == (model.manifest.labels, model.manifest.rig) else None
+        if not has_grown or task != (model.manifest.labels, model.manifest.rig):
+            return None
+        return cls(model, PatchFolds.load(project.folder, model.id))
 
     @property
     def choices(self) -> TrainingChoices:

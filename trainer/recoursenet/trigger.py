@@ -30,9 +30,9 @@ from trainer.evaluation.simulated_operator import CaseStart
 from trainer.recoursenet.recommender import smoothed_confidences
 from trainer.recoursenet.training_method import training_method
 
+STAGE = "Stage 3: trigger"
 CHANGE_COST = 0.3  # of expected confidence, for each axis that the operator must change
 
-_STAGE = "Stage 3: trigger"
 # Candidate changes to the policy's spec. The first, which changes nothing, is the default.
 _RANKINGS: tuple[dict[str, float | bool], ...] = (
     {},
@@ -45,29 +45,21 @@ _BUDGET_STANDARD_ERRORS = 0.25  # a safety margin, since new specimens may be ha
 
 
 def fit_trigger(
-    policy: Policy,
-    starts: Sequence[CaseStart],
-    groups: Indices,
-    budget: float,
-    monitor: TrainingMonitor,
-    earlier: PolicySpec | None = None,
+    policy: Policy, starts: Sequence[CaseStart], groups: Indices, budget: float, monitor: TrainingMonitor
 ) -> Policy:
     """Return the policy with the ranking that validation prefers, and the threshold on the gain that fits the budget.
 
     The shots of ``starts`` are held out. ``groups`` has shape (captures,), and gives the specimen of each dataset row.
-    Given an ``earlier`` run's policy, its ranking is kept.
     """
     may_tune = training_method(policy.spec.name).tunes_by_validation and can_choose(groups)
     rankings = _RANKINGS if may_tune else _RANKINGS[:1]
-    if earlier:
-        rankings = (earlier.model_dump(include={name for change in _RANKINGS for name in change}),)
     candidates, losses = [], []
-    for change in monitor.until_stopped(_STAGE, rankings):
+    for change in monitor.until_stopped(STAGE, rankings):
         rollouts = roll_out(policy.with_spec(**change), starts)
         threshold = rollouts.threshold_for(budget)
         candidates.append(policy.with_spec(**change, retake_above=threshold))
         losses.append(_losses(rollouts, budget))
-        monitor.record_cases(_STAGE, rollouts, rollouts.taken(threshold))
+        monitor.record_cases(STAGE, rollouts, rollouts.taken(threshold))
     return candidates[choose(losses, groups[[start.row for start in starts]])]
 
 
@@ -110,6 +102,12 @@ def or_fixed_order(
     return with_fixed_order(policy)
 
 
+def with_ranking_of(policy: Policy, earlier: PolicySpec) -> Policy:
+    """Return the policy with the way of ranking settings that validation chose in an earlier run."""
+    policy = policy.with_spec(**earlier.model_dump(include={name for change in _RANKINGS for name in change}))
+    return with_fixed_order(policy) if earlier.fixed_order else policy
+
+
 def with_fixed_order(policy: Policy) -> Policy:
     """Return the policy with the settings ranked alike for every specimen, by their mean expected confidence."""
     priority = policy.tables.expected @ np.exp(policy.tables.calibration.log_prior)
@@ -117,13 +115,16 @@ def with_fixed_order(policy: Policy) -> Policy:
 
 
 def within_budget(
-    policy: Policy, starts: Sequence[CaseStart], shots: Sequence[Shot], home: Setting, budget: float
+    policy: Policy, rollouts: Rollouts, starts: Sequence[CaseStart], shots: Sequence[Shot], home: Setting, budget: float
 ) -> Policy:
-    """Return the policy with the threshold that keeps to the budget, from random starts and from home alike."""
+    """Return the policy with the threshold that keeps to the budget, from random starts and from home alike.
+
+    ``rollouts`` are the policy's own, from these ``starts``.
+    """
     # An unusable shot is repeated whatever the trigger says, and any shot may turn out so.
     repeats = np.mean([shot.fault not in (None, ONLY_NOISE) for shot in shots])
     remaining = float((budget - repeats) / (1 + repeats))
-    threshold = roll_out(policy, starts).threshold_for(remaining, _BUDGET_STANDARD_ERRORS)
+    threshold = rollouts.threshold_for(remaining, _BUDGET_STANDARD_ERRORS)
     from_home = [start for start in starts if start.first.given_setting == home]
     if len(from_home) >= MIN_HOME_CASES:
         threshold = max(threshold, roll_out(policy, from_home).threshold_for(remaining))

@@ -16,6 +16,7 @@ from trainer.evaluation.monitor import TrainingMonitor
 from trainer.recipes.augmentation import ChosenClassifier
 from trainer.recipes.classifier_search import ClassifierSearch
 from trainer.recipes.detail.closer_training import try_closer_look
+from trainer.recipes.detail.patch_folds import PatchFolds
 from trainer.recipes.detail.stacking import PatchCrossFit, best_stack, stacks_of
 from trainer.recipes.detail.whitening import WhitenedPatches
 
@@ -29,6 +30,7 @@ class Classifiers:
     kind: HeadKind
     heads: list[tuple[Linear, PatchHead | None]]  # for each fold, and then for all captures
     logits: Floats  # (captures, labels): out of fold, after any closer look
+    patch_folds: PatchFolds | None = None
     closer_look: CloserLook | None = None
     closer_share: float | None = None  # of the captures, those that get one
     closer_gain: float = 0.0  # in accuracy on one shot
@@ -47,12 +49,16 @@ def with_detail(
     patches: WhitenedPatches,
     reader: PatchReader,
     monitor: TrainingMonitor,
-    may_look_closer: bool = True,
+    known: PatchFolds | None,
+    may_look_closer: bool,
 ) -> Classifiers:
-    """Return the linear heads with a patch head, unless validation finds that once tuned they need none."""
+    """Return the linear heads with a patch head, unless validation finds that once tuned they need none.
+
+    ``known`` has the patch heads of the search's folds, if they need not be fitted again.
+    """
     dataset = search.dataset
     monitor.report(Progress(_STAGE, 0, 1, can_keep=True))
-    cross_fit = PatchCrossFit.of(search, patches)
+    cross_fit = PatchCrossFit.of(search, patches, known)
     best = best_stack(search, stacks_of(dataset, chosen.cross_fit.logits, cross_fit.logits))
     monitor.report(Progress(_STAGE, 1, 1, can_keep=True))
     if best.kind == "pooled":
@@ -61,6 +67,6 @@ def with_detail(
     heads: list[tuple[Linear, PatchHead | None]] = [cross_fit.export(*pair, best.weights) for pair in pairs]
     closer = None if monitor.stopped or not may_look_closer else try_closer_look(search, cross_fit, best.logits, reader)
     if closer is None:
-        return Classifiers(best.kind, heads, best.logits)
+        return Classifiers(best.kind, heads, best.logits, cross_fit.patch_folds)
     gain = accuracy(dataset, closer.logits) - accuracy(dataset, best.logits)
-    return Classifiers(best.kind, heads, closer.logits, closer.closer_look, closer.share, gain)
+    return Classifiers(best.kind, heads, closer.logits, cross_fit.patch_folds, closer.closer_look, closer.share, gain)

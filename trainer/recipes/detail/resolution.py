@@ -16,6 +16,7 @@ from trainer.data.patches import PatchCache
 from trainer.data.picture_sizes import typical_side
 from trainer.evaluation.model_selection import accuracy, best_beyond_noise, can_choose
 from trainer.evaluation.monitor import TrainingMonitor
+from trainer.recipes.detail.patch_folds import PatchFolds
 from trainer.recipes.detail.trial import TRIAL_CAPTURES, Trial, run_trial
 from trainer.recoursenet.training_method import training_method
 
@@ -32,6 +33,7 @@ class DetailPlan:
     has_patch_head: bool
     gain: float | None = None  # in accuracy on one shot; None if nothing was tried
     logits: Floats | None = None  # of the chosen heads, out of fold, on the sample
+    patch_folds: PatchFolds | None = None  # fitted on this backbone already, so they need not be again
 
 
 def plan_detail(
@@ -66,7 +68,9 @@ def plan_detail(
     monitor.report(Progress(_STAGE, 1, 1, can_keep=True))
     monitor.show_validation(_chart(trials, winner))
     gain = accuracy(sample, winner.best.logits) - accuracy(sample, trials[0].stacks[0].logits)
-    return DetailPlan(winner.backbone, winner.best.kind != "pooled", gain, winner.best.logits)
+    has_patch_head = winner.best.kind != "pooled"
+    patch_folds = winner.patch_folds if has_patch_head and len(sample) == len(dataset) else None
+    return DetailPlan(winner.backbone, has_patch_head, gain, winner.best.logits, patch_folds)
 
 
 def _larger_sizes(backbone: Backbone, dataset: Dataset, project_folder: Path) -> list[int]:

@@ -17,6 +17,7 @@ from trainer.data.dataset import Dataset
 from trainer.evaluation.model_selection import choose
 from trainer.parallel import in_parallel, one_torch_thread
 from trainer.recipes.classifier_search import ClassifierSearch
+from trainer.recipes.detail.patch_folds import PatchFolds
 from trainer.recipes.detail.patch_training import PatchProblem
 from trainer.recipes.detail.whitening import WhitenedPatches
 
@@ -30,17 +31,22 @@ class PatchCrossFit:
     problem: PatchProblem
     heads: list[PatchHead]  # on whitened patches
     logits: Floats  # (captures, labels)
+    patch_folds: PatchFolds  # the heads as they were fitted, for a later cross-validation
 
     @classmethod
-    def of(cls, search: ClassifierSearch, patches: WhitenedPatches) -> PatchCrossFit:
-        """Fit patch heads on the same folds as the search's linear heads."""
+    def of(cls, search: ClassifierSearch, patches: WhitenedPatches, known: PatchFolds | None = None) -> PatchCrossFit:
+        """Fit patch heads on the same folds as the search's linear heads, or take those ``known`` for these folds."""
         problem = PatchProblem(search.dataset, patches, search.options)
-        with one_torch_thread():
-            heads = in_parallel(problem.fit, [fold.training for fold in search.folds])
+        if known:
+            heads = known.heads_for(search.dataset)
+        else:
+            with one_torch_thread():
+                heads = in_parallel(problem.fit, [fold.training for fold in search.folds])
         logits = np.empty((len(search.dataset), len(search.dataset.labels)))
         for fold, head in zip(search.folds, heads, strict=True):
             logits[fold.held_out] = [head.logits(patches.of(row)) for row in fold.held_out.tolist()]
-        return cls(problem, heads, logits - np.log(problem.label_weights))
+        record = known or PatchFolds.of(search.dataset, search.folds, patches.layer, heads)
+        return cls(problem, heads, logits - np.log(problem.label_weights), record)
 
     def fit_to_all(self) -> PatchHead:
         """Return a head on whitened patches that is fitted to all the captures."""

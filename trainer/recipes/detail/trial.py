@@ -13,6 +13,7 @@ from trainer.data.patches import PatchCache, PatchReader
 from trainer.evaluation.model_selection import accuracy
 from trainer.evaluation.monitor import TrainingMonitor
 from trainer.recipes.classifier_search import ClassifierSearch
+from trainer.recipes.detail.patch_folds import PatchFolds
 from trainer.recipes.detail.stacking import PatchCrossFit, Stack, best_stack, stacks_of
 from trainer.recipes.detail.whitening import WhitenedPatches
 
@@ -28,6 +29,7 @@ class Trial:
     search: ClassifierSearch
     stacks: list[Stack]  # the linear head alone comes first
     best: Stack
+    patch_folds: PatchFolds | None = None
 
 
 def run_trial(
@@ -48,5 +50,6 @@ def run_trial(
     if is_first and options.detail == "auto" and accuracy(sample, pooled) > 1 - _NEGLIGIBLE_ERROR:
         alone = Stack("pooled", (1.0, 0.0), pooled)
         return Trial(backbone, search, [alone], alone)
-    stacks = stacks_of(sample, pooled, PatchCrossFit.of(search, patches).logits)
-    return Trial(backbone, search, stacks, best_stack(search, stacks))
+    cross_fit = PatchCrossFit.of(search, patches)
+    stacks = stacks_of(sample, pooled, cross_fit.logits)
+    return Trial(backbone, search, stacks, best_stack(search, stacks), cross_fit.patch_folds)

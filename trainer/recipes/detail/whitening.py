@@ -33,9 +33,11 @@ class WhitenedPatches:
     features: Floats  # (captures, features)
 
     @classmethod
-    def read(cls, reader: PatchReader, examples: Sequence[Example], stage: str) -> WhitenedPatches:
-        """Run the reader's backbone on the examples, and whiten their patches."""
-        layer = _fit_whitening(reader, examples, stage)
+    def read(
+        cls, reader: PatchReader, examples: Sequence[Example], stage: str, whitening: Linear | None = None
+    ) -> WhitenedPatches:
+        """Run the reader's backbone on the examples, and whiten their patches by a given or a newly fitted layer."""
+        layer = whitening or _fit_whitening(reader, examples, stage)
 
         def whiten(patches: Floats) -> NDArray[np.int8]:
             components = layer(patches.reshape(-1, patches.shape[2])).reshape(*patches.shape[:2], -1)
