@@ -41,6 +41,7 @@ class SkippedDialog(Dialog):
             len(sentences),
         )
         super().__init__(parent, tr("Import"), explanation, self.words, asks=False)
+        self.resize(int(parent.width() * 0.6), int(parent.height() * 0.6))
 
 
 class PathDialog(Dialog):
