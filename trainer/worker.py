@@ -33,7 +33,8 @@ from capture_assistant.tasks.requests import (
 
 _NICENESS = 10  # a station on the same computer gets the processor first
 _LOWEST_PRIORITY = 19
-_SLOW_IMPORTS = ("trainer.pipeline", "capture_assistant.model.onnx_engine")
+# torch imports the last of these when it first makes an optimiser, which takes over a second.
+_SLOW_IMPORTS = ("trainer.pipeline", "capture_assistant.model.onnx_engine", "torch._dynamo")
 
 
 def run_job(file: Path, *, is_on_standby: bool = False) -> int:

@@ -4,18 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 from numpy.typing import NDArray
 
 from capture_assistant.advice.arrays import Linear
 from capture_assistant.model.backbone import Floats
+from capture_assistant.model.engine_protocol import EngineOutput
 from trainer.data.dataset import Example
 from trainer.data.patches import PatchReader
+from trainer.parallel import in_parallel
 
 STEP = 1 / 8  # standard deviations to one level of int8
 
 _COMPONENTS = 192
+_BATCH_SIZE = 32
 _SAMPLED_CAPTURES, _SAMPLED_PATCHES = 200, 64  # from which the PCA is computed; the patches are of each capture
 _VARIANCE_FLOOR = 1e-3  # of a standardised channel's, so that rounding noise is never amplified
 
@@ -39,18 +43,21 @@ class WhitenedPatches:
         """Run the reader's backbone on the examples, and whiten their patches by a given or a newly fitted layer."""
         layer = whitening or _fit_whitening(reader, examples, stage)
 
-        def whiten(patches: Floats) -> NDArray[np.int8]:
-            components = layer(patches.reshape(-1, patches.shape[2])).reshape(*patches.shape[:2], -1)
-            return np.asarray(np.rint(components / STEP).clip(-127, 127), np.int8)
+        def whiten(output: EngineOutput) -> NDArray[np.int8]:
+            assert output.patches is not None
+            components = layer(output.patches.reshape(-1, output.patches.shape[2]))
+            rounded = np.rint(components / STEP).clip(-127, 127)
+            return np.asarray(rounded.reshape(*output.patches.shape[:2], -1), np.int8)
 
         levels = features = None
-        for index, output in reader.outputs(examples, stage):
-            assert output.patches is not None
-            whitened = whiten(output.patches)
+        outputs = reader.outputs(examples, stage)
+        while batch := dict(islice(outputs, _BATCH_SIZE)):
+            whitened = np.stack(in_parallel(whiten, batch.values()))
+            pooled = np.stack([output.features for output in batch.values()])
             if levels is None or features is None:
-                levels = np.empty((len(examples), *whitened.shape), np.int8)
-                features = np.empty((len(examples), len(output.features)), np.float32)
-            levels[index], features[index] = whitened, output.features
+                levels = np.empty((len(examples), *whitened.shape[1:]), np.int8)
+                features = np.empty((len(examples), pooled.shape[1]), np.float32)
+            levels[list(batch)], features[list(batch)] = whitened, pooled
         assert levels is not None
         assert features is not None
         return cls(levels, layer, features)
