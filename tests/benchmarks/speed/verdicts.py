@@ -57,9 +57,10 @@ def implementations(model, device, captures):
     for use, name in uses.items():
         advisor = Advisor(model, device, use=use)
         runs[f"{name}: {describe_engine(advisor._engine)}"] = partial(advisor.new_case().preview, setting=home)
-    if model.manifest.backbone != whole.spec:
-        engine = open_engine(whole, device, int8_tolerance=math.inf)
-        runs[f"Our engine on the whole network: {describe_engine(engine)}"] = engine.read
+    if model.manifest.media == "picture":  # each depth that validation may choose
+        for depth in whole.spec.network.taps[:0:-1]:
+            engine = open_engine(whole.truncated(depth), device, int8_tolerance=math.inf)
+            runs[f"Our engine on {depth} blocks: {describe_engine(engine)}"] = engine.read
     return runs
 
 
