@@ -34,6 +34,7 @@ def main():
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
     parser.add_argument("--captures", type=int, nargs="+", default=[500, 5000], help="to train on")
     parser.add_argument("--detail", choices=["auto", "off"], default="auto", help="of those runs")
+    parser.add_argument("--seed", type=int, default=3, help="of those runs")
     parser.add_argument("--unseen", type=int, default=0, help="tablets on which a retrain is compared with a search")
     parser.add_argument("--cases", type=int, default=10_000, help="over which memory is watched")
     parser.add_argument("--keep", type=Path, help="a folder in which the rendered captures and models are kept")

@@ -1,5 +1,6 @@
 """Provides the benchmarks' captures and models, and measures a command's time and memory."""
 
+import shutil
 import subprocess
 import sys
 import time
@@ -57,7 +58,11 @@ def trained_model(options, media="picture"):
     """Return the path of a model that was trained with the defaults, training it on first use."""
     project, model = options.keep / media, options.keep / f"{media}.model"
     if not model.exists():
-        run_measured("capture_assistant", "import", project, rendered_folder(options, 60, media=media))
+        folder = shutil.copytree(rendered_folder(options, 60, media=media), options.scratch / f"{media}-captures")
+        # A model of square pictures would find a wide frame unfamiliar, and give it up to three more passes.
+        for file in folder.rglob("*.png"):
+            cv2.imwrite(str(file), widened(cv2.imread(str(file))))
+        run_measured("capture_assistant", "import", project, folder)
         run_measured("trainer", "train", project, "--out", model)
     return model
 
@@ -67,8 +72,13 @@ def frames(count, sway=60):
     rng, home = np.random.default_rng(0), tablets.RIG.home
     light = tablets.render(tablets.Tablet.numbered(0, UNSEEN_SERIES), home, 1080)
     for number in range(count):
-        left = 420 + round(sway * np.sin(2 * np.pi * number / count))
-        yield cv2.copyMakeBorder(tablets.expose(light, home, rng), 0, 0, left, 840 - left, cv2.BORDER_REFLECT)
+        yield widened(tablets.expose(light, home, rng), round(sway * np.sin(2 * np.pi * number / count)))
+
+
+def widened(square, shift=0):
+    """Return a square picture in a 16:9 frame, this many pixels to the right of the middle."""
+    border = round(len(square) * 7 / 18)
+    return cv2.copyMakeBorder(square, 0, 0, border + shift, border - shift, cv2.BORDER_REFLECT)
 
 
 def print_row(name, *cells):

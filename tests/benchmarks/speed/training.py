@@ -53,19 +53,20 @@ def measure_runs(options, project, bare):
     """Time a first run and a retrain: as a command, and as the window runs them after caching the features."""
     model, watched = options.scratch / "trained.model", project.with_name(f"{project.name}-in-window")
     shutil.copytree(project, watched)
-    chosen = TrainingOptions(detail=options.detail)
+    chosen = TrainingOptions(detail=options.detail, seed=options.seed)
 
     def show_times(name, ready, whole, memory=""):
         print_row(name, f"{ready:.1f} s", f"{whole:.1f} s", memory, f"{ready / bare:.2f}×")
 
     def train(name, *more):
-        cost = run_measured("trainer", "train", project, "--out", model, "--detail", options.detail, *more)
+        arguments = "--out", model, "--detail", chosen.detail, "--seed", chosen.seed, *more
+        cost = run_measured("trainer", "train", project, *arguments)
         show_times(name, cost.model_seconds or cost.seconds, cost.seconds, f"{cost.megabytes:.0f} MB")
 
     def train_in_window(name):
-        (project / "cache").rename(watched / "cache")
+        move_cached_features(project, watched)
         show_times(name, *time_on_standby(TrainingRequest(project=watched, options=chosen)))
-        (watched / "cache").rename(project / "cache")
+        move_cached_features(watched, project)
 
     def show_accuracy():
         if options.unseen:
@@ -83,6 +84,14 @@ def measure_runs(options, project, bare):
     train_in_window("In the window, with the features cached")
     train("A full search in its place, as a command", "--search", "full")
     show_accuracy()
+
+
+def move_cached_features(source, target):
+    """Move what the backbone computed to another project. What a project's own runs have left stays with it."""
+    (target / "cache").mkdir(exist_ok=True)
+    for folder in (source / "cache").iterdir():
+        if folder.name != "checkpoints":
+            folder.rename(target / "cache" / folder.name)
 
 
 def time_on_standby(request):

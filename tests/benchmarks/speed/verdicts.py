@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 from torchvision.transforms import v2
 
 from capture_assistant.advice.advisor import Advisor
+from capture_assistant.advice.verdict import UNFAMILIAR
 from capture_assistant.core.environment import cores
 from capture_assistant.model import onnx_engine, onnx_graph
 from capture_assistant.model.engine import describe_engine, open_engine
@@ -34,6 +35,9 @@ def measure(options):
     for title, media, captures in ("1080p frame", "picture", pictures), ("Word", "sound", words):
         model = read_model(trained_model(options, media))
         print(f"\n{model.manifest.backbone.name}:", *describe_detail(model.manifest.training.choices))
+        case = Advisor(model).new_case()
+        reasons = {case.preview(each, model.manifest.rig.home).reason for each in captures}
+        assert UNFAMILIAR not in reasons, "such a capture takes another path than the one that is to be timed"
         for device in ("cpu", "cuda") if torch.cuda.is_available() else ("cpu",):
             print(f"\n{f'{title} to verdict on {device.upper()}, ms':54}{'median':>12}{'99th':>12}{'speed':>12}")
             with threadpool_limits(1, "blas"):  # NumPy's spinning threads would unfairly hold up torch's
