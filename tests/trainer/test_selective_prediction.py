@@ -65,8 +65,8 @@ def test_a_rival_wins_by_a_steady_lead_and_not_by_one_lucky_specimen():
 
 @pytest.mark.parametrize(
     ("true_rise", "spread", "least", "most"),
-    [(0.02, 0.2, 0, 0.02), (0.01, 0.2, 0, 0.05), (0, 0.02, 0.95, 1), (-0.1, 0.2, 0.95, 1)],
-    ids=["worse", "at the margin", "alike, with little noise", "better"],
+    [(0.02, 0.02, 0, 0), (0.01, 0.02, 0, 0.05), (0, 0.02, 0.95, 1), (-0.1, 0.02, 1, 1), (-0.1, 0.2, 0, 0)],
+    ids=["worse", "at the margin", "alike", "better", "seemingly better, but noisy"],
 )
 def test_a_candidate_is_non_inferior_only_where_the_sample_shows_it(true_rise, spread, least, most):
     rng, default, groups = np.random.default_rng(0), np.ones(500), np.arange(500) // 5

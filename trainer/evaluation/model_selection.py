@@ -35,16 +35,22 @@ def choose(losses: Sequence[Floats], groups: Indices) -> int:
 
 
 def is_non_inferior(losses: Floats, default_losses: Floats, groups: Indices, margin: float) -> bool:
-    """Return whether a candidate's mean loss, plus two standard errors, exceeds the default's by less than a margin."""
-    return choose([default_losses + margin, losses], groups) == 1
+    """Return whether a reduced form of the default raises the loss by at most a margin, two standard errors included.
+
+    The default has all that the reduced form has, so an apparent gain is luck, and must not make up for the error.
+    """
+    (saving,), (error,) = _paired_savings([losses], default_losses, groups)
+    return bool(max(-saving, 0) + 2 * error <= margin)
 
 
 def best_beyond_noise(losses: Sequence[Floats], groups: Indices, standard_errors: float) -> int:
-    """Return the index of the best candidate that beats the first by that many standard errors, or else 0.
+    """Return the index of the best candidate that beats the first by that many standard errors, or else 0."""
+    savings, errors = _paired_savings(losses, losses[0], groups)
+    return int(np.where(savings > standard_errors * errors, savings, 0).argmax())
 
-    The comparison is paired, and each group of cases counts as one observation.
-    """
+
+def _paired_savings(losses: Sequence[Floats], default_losses: Floats, groups: Indices) -> tuple[Floats, Floats]:
+    """Return each candidate's mean saving over the default, and its standard error. A group is one observation."""
     _, group_of, sizes = np.unique(groups, return_inverse=True, return_counts=True)
-    savings = np.array([np.bincount(group_of, losses[0] - loss) / sizes for loss in losses])
-    errors = savings.std(axis=1, ddof=1) / np.sqrt(len(sizes))
-    return int(np.where(savings.mean(axis=1) > standard_errors * errors, savings.mean(axis=1), 0).argmax())
+    savings = np.array([np.bincount(group_of, default_losses - loss) / sizes for loss in losses])
+    return savings.mean(axis=1), savings.std(axis=1, ddof=1) / np.sqrt(len(sizes))

@@ -93,7 +93,7 @@ class _PruningTrial:
     def passes(self, candidate: Backbone) -> bool:
         """Return whether a network is shown to do as well as the whole one, by a test of non-inferiority.
 
-        A sample's log loss is uncertain by more than the margin, so an estimate within the margin proves nothing.
+        On a hard task, the log loss of a hundred specimens is too uncertain for that, and the whole network stays.
         """
         sample, logits = self.sample, [self._whole_logits, self._logits(candidate)]
         (whole_losses, losses), groups = compare_logits(logits, sample, MultiShotCases.draw(sample, self.options.seed))
