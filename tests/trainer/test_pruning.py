@@ -53,14 +53,13 @@ def test_a_truncated_network_gives_the_first_of_the_whole_ones_outputs(precision
     assert whole.truncated(6) is whole
 
 
-@pytest.mark.parametrize("detail", ["off", pytest.param("on", marks=pytest.mark.slow)])
-def test_blocks_that_add_nothing_are_dropped_and_no_capture_is_read_twice(lamps, passes, monkeypatch, detail):
+def test_blocks_that_add_nothing_are_dropped_and_no_capture_is_read_twice(lamps, passes, monkeypatch):
     monkeypatch.setattr(pruning, "_MAX_ACCURACY_LOSS", 1)
     monkeypatch.setattr(pruning, "_MAX_LOG_LOSS_RISE", 10)
-    model, run = train(lamps, OPTIONS.model_copy(update={"detail": detail}), TrainingMonitor())
+    model, run = train(lamps, OPTIONS, TrainingMonitor())
     assert model.manifest.backbone.network.taps == (1, 2)
     assert (passes.count(4), passes.count(3)) == (96, 0)
-    assert passes.count(2) < (10 if detail == "off" else 110)  # the check inputs, and any closer looks
+    assert passes.count(2) < 10  # the check inputs
     assert "first 2 blocks" in " ".join(describe_detail(run.training.choices))
     verdicts = [Advisor(model).new_case().add(lamps.parent / f"in/{3 * n + 1}.png", {"lamp": "b"}) for n in range(8)]
     assert [verdict.label for verdict in verdicts] == ["0", "1"] * 4

@@ -53,11 +53,6 @@ class PatchCache:
         elif not self.is_full:
             self._bytes += write_cached(folder, example, row)
 
-    def discard(self, folder: Path) -> None:
-        """Delete the patches of a backbone that was only tried."""
-        self._bytes -= sum(path.stat().st_size for path in folder.glob("*"))
-        shutil.rmtree(folder, ignore_errors=True)
-
     def remove_unused(self) -> None:
         """Delete the patches of other backbones and engines than those that were asked for, if any were."""
         if self._used:

@@ -1,6 +1,6 @@
 """Makes a vision transformer faster where validation shows no loss: it runs fewer blocks, and on fewer patches.
 
-Late blocks recognise kinds of object. A texture, a colour or a defect is often told as well by earlier ones.
+Late blocks recognise kinds of object. An easy task is often done as well by earlier ones.
 """
 
 from __future__ import annotations
@@ -8,20 +8,20 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 from capture_assistant.model.backbone import Backbone, Floats, VitSpec
+from capture_assistant.model.engine_protocol import Engine
 from capture_assistant.runs.options import TrainingOptions
 from capture_assistant.tasks.events import Progress
 from trainer.calibration.fusion import MultiShotCases, compare_logits
+from trainer.data.cache_files import cache_folder, cached_path, read_cached, write_cached
 from trainer.data.dataset import Dataset
 from trainer.data.features import engine_for, features_of
-from trainer.data.patches import PatchCache
-from trainer.data.truncated_caches import TruncatedCaches
 from trainer.evaluation.model_selection import accuracy, can_choose, is_non_inferior
 from trainer.evaluation.monitor import TrainingMonitor
 from trainer.recipes.classifier_search import ClassifierSearch
-from trainer.recipes.detail.resolution import DetailPlan
-from trainer.recipes.detail.trial import TRIAL_CAPTURES, run_trial
+from trainer.recipes.detail.trial import TRIAL_CAPTURES
 from trainer.recoursenet.training_method import training_method
 
 _STAGE = "Trying a faster network"
@@ -31,85 +31,88 @@ _SMALLER_SCALE = 0.75  # of the input's side, which leaves a little over half of
 
 
 def pruned(
-    plan: DetailPlan,
+    whole: Backbone,
     at_size: Callable[[int], Backbone] | None,
     dataset: Dataset,
-    cache: PatchCache,
+    project_folder: Path,
     options: TrainingOptions,
     monitor: TrainingMonitor,
 ) -> Backbone:
-    """Return the fastest form of the plan's backbone that does as well as the whole on a sample.
+    """Return the fastest form of a backbone whose linear head does as well as the whole one's on a sample.
 
     ``at_size`` loads the backbone for a smaller input. That is tried only where half of the blocks were enough.
     """
-    whole, network = plan.backbone, plan.backbone.spec.network
+    network, size = whole.spec.network, whole.spec.preprocessing.size
     # Validation on confounded data rests on too few captures to show that nothing is lost.
     is_reliable = can_choose(dataset.groups) and not dataset.confounding.factors
     if not (isinstance(network, VitSpec) and is_reliable and training_method(options.policy).tunes_by_validation):
         return whole
-    trial = _PruningTrial(plan, dataset.sample(TRIAL_CAPTURES), cache, options, monitor)
-    engine = engine_for(whole, options.device, int8=options.int8)
+    trial = _PruningTrial(whole, dataset.sample(TRIAL_CAPTURES), project_folder, options, monitor)
     depths = network.taps[-2:0:-1]  # the first tap alone is too little for the shot checks
     best = whole
     for depth in monitor.until_stopped(_STAGE, depths):
-        caches = TruncatedCaches(cache, whole, whole.truncated(depth), engine)
-        if not trial.passes_truncated(caches):
+        truncated = whole.truncated(depth)
+        if not trial.passes(trial.whole_features[:, : _feature_count(truncated)]):
             break
-        best = caches.shallow
+        best = truncated
     else:
-        size = whole.spec.preprocessing.size
-        if at_size and size and best is not whole and not plan.has_patch_head and not monitor.stopped:
+        if at_size and size and best is not whole and not monitor.stopped:
             smaller = at_size(round(_SMALLER_SCALE * size)).truncated(depths[-1])
-            if trial.passes(smaller):
+            if trial.passes(trial.features_from(smaller)):
                 return smaller
     monitor.report(Progress(_STAGE, 1, 1, can_keep=True))
     if best is not whole:
-        caches = TruncatedCaches(cache, whole, best, engine)
-        caches.copy_features(dataset.examples)
-        caches.copy_patches(dataset.examples if plan.has_patch_head else ())
+        _copy_features(dataset, whole, best, engine_for(whole, options.device, int8=options.int8), project_folder)
     return best
 
 
 @dataclass(frozen=True, eq=False)
 class _PruningTrial:
-    """Compares faster networks with the whole one, on the same sample and folds."""
+    """Compares the features of faster networks with the whole one's, on the same sample and folds."""
 
-    plan: DetailPlan
+    whole: Backbone
     sample: Dataset
-    cache: PatchCache
+    project_folder: Path
     options: TrainingOptions
     monitor: TrainingMonitor
 
-    def passes_truncated(self, caches: TruncatedCaches) -> bool:
-        """Return whether a truncated network does as well. It never has to run, since the whole one has."""
-        _ = self._whole_logits  # which fills the whole network's cache
-        caches.copy_features(self.sample.examples)
-        caches.copy_patches(self.sample.examples if self.plan.has_patch_head else ())
-        if self.passes(caches.shallow):
-            return True
-        caches.discard()
-        return False
+    @cached_property
+    def whole_features(self) -> Floats:
+        """The whole network's features, (captures, features). A truncated network's are the first of them."""
+        return self.features_from(self.whole)
 
-    def passes(self, candidate: Backbone) -> bool:
-        """Return whether a network is shown to do as well as the whole one, by a test of non-inferiority.
+    def features_from(self, backbone: Backbone) -> Floats:
+        """Return a network's features of the sample."""
+        engine = engine_for(backbone, self.options.device, int8=self.options.int8)
+        return features_of(self.sample.examples, backbone, engine, self.project_folder, self.monitor.report).values
+
+    def passes(self, features: Floats) -> bool:
+        """Return whether features are shown to do as well as the whole network's, by a test of non-inferiority.
 
         On a hard task, the log loss of a hundred specimens is too uncertain for that, and the whole network stays.
         """
-        sample, logits = self.sample, [self._whole_logits, self._logits(candidate)]
+        sample, logits = self.sample, [self._whole_logits, self._logits(features)]
         (whole_losses, losses), groups = compare_logits(logits, sample, MultiShotCases.draw(sample, self.options.seed))
         accuracy_loss = accuracy(sample, logits[0]) - accuracy(sample, logits[1])
         return accuracy_loss <= _MAX_ACCURACY_LOSS and is_non_inferior(losses, whole_losses, groups, _MAX_LOG_LOSS_RISE)
 
     @cached_property
     def _whole_logits(self) -> Floats:
-        return self._logits(self.plan.backbone) if self.plan.logits is None else self.plan.logits
+        return self._logits(self.whole_features)
 
-    def _logits(self, backbone: Backbone) -> Floats:
-        """Return the sample's out-of-fold logits, from the heads that the plan has."""
-        sample, options = self.sample, self.options
-        if self.plan.has_patch_head:
-            return run_trial(backbone, sample, self.cache, options, self.monitor, is_first=False).best.logits
-        engine = engine_for(backbone, options.device, int8=options.int8)
-        features = features_of(sample.examples, backbone, engine, self.cache.project_folder, self.monitor.report)
-        search = ClassifierSearch.of(sample, features.values, options)
+    def _logits(self, features: Floats) -> Floats:
+        search = ClassifierSearch.of(self.sample, features, self.options)
         return search.cross_fit(search.untuned).logits
+
+
+def _copy_features(dataset: Dataset, whole: Backbone, truncated: Backbone, engine: Engine, project: Path) -> None:
+    """Fill a truncated network's cache from the whole one's, so that no capture is read a second time."""
+    source, target = (cache_folder(project, "features", each, engine) for each in (whole, truncated))
+    for example in dataset.examples:
+        if not cached_path(target, example).exists() and (row := read_cached(source, example)):
+            write_cached(target, example, row | {"features": row["features"][: _feature_count(truncated)]})
+
+
+def _feature_count(backbone: Backbone) -> int:
+    assert isinstance(backbone.spec.network, VitSpec)
+    return backbone.spec.network.features

@@ -43,10 +43,9 @@ def quick(
 ) -> tuple[Backbone, TrainedHeads, Precision]:
     """Run stages 1 and 2, and return the backbone at its chosen size and depth, the heads, and their precision."""
     plan = plan_detail(usual, freedom.at_size, dataset, cache, options, monitor)
-    if freedom.may_truncate:
+    if freedom.may_truncate and not plan.has_patch_head:  # a task that needs one is too hard to pass the trial
         at_size = freedom.at_size if plan.backbone.shape == usual.shape else None
-        if (faster := pruned(plan, at_size, dataset, cache, options, monitor)) is not plan.backbone:
-            plan = replace(plan, backbone=faster, patch_folds=None)
+        plan = replace(plan, backbone=pruned(plan.backbone, at_size, dataset, cache.project_folder, options, monitor))
     backbone = plan.backbone
     engine = engine_for(backbone, options.device, int8=options.int8)
     learned = _learn(dataset, plan, engine, cache, options, monitor)

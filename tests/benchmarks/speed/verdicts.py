@@ -25,6 +25,7 @@ from tests.helpers import CLEAR, spoken_word
 from trainer.backbones import load_backbone
 
 ROUNDS, CAPTURES_PER_ROUND = 8, 20
+SMALLER_SIDE = 126  # pixels
 
 
 def measure(options):
@@ -61,10 +62,11 @@ def implementations(model, device, captures):
     for use, name in uses.items():
         advisor = Advisor(model, device, use=use)
         runs[f"{name}: {describe_engine(advisor._engine)}"] = partial(advisor.new_case().preview, setting=home)
-    if model.manifest.media == "picture":  # each depth that validation may choose
-        for depth in whole.spec.network.taps[:0:-1]:
-            engine = open_engine(whole.truncated(depth), device, int8_tolerance=math.inf)
-            runs[f"Our engine on {depth} blocks: {describe_engine(engine)}"] = engine.read
+    if model.manifest.media == "picture":  # each network that validation may choose
+        smaller = load_backbone(whole.spec.name, size=SMALLER_SIDE)
+        for backbone, depth in (whole, 12), (whole, 9), (whole, 6), (smaller, 6):
+            engine = open_engine(backbone.truncated(depth), device, int8_tolerance=math.inf)
+            runs[f"Our engine, {depth} blocks, {backbone.shape[0]} pixels: {describe_engine(engine)}"] = engine.read
     return runs
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from capture_assistant.core.charts import MatrixChart
-from capture_assistant.model.backbone import Backbone, Floats
+from capture_assistant.model.backbone import Backbone
 from capture_assistant.runs.options import TrainingOptions
 from capture_assistant.tasks.events import Progress
 from trainer.calibration.fusion import compare_logits
@@ -32,7 +32,6 @@ class DetailPlan:
     backbone: Backbone
     has_patch_head: bool
     gain: float | None = None  # in accuracy on one shot; None if nothing was tried
-    logits: Floats | None = None  # of the chosen heads, out of fold, on the sample
     patch_folds: PatchFolds | None = None  # fitted on this backbone already, so they need not be again
 
 
@@ -70,7 +69,7 @@ def plan_detail(
     gain = accuracy(sample, winner.best.logits) - accuracy(sample, trials[0].stacks[0].logits)
     has_patch_head = winner.best.kind != "pooled"
     patch_folds = winner.patch_folds if has_patch_head and len(sample) == len(dataset) else None
-    return DetailPlan(winner.backbone, has_patch_head, gain, winner.best.logits, patch_folds)
+    return DetailPlan(winner.backbone, has_patch_head, gain, patch_folds)
 
 
 def _larger_sizes(backbone: Backbone, dataset: Dataset, project_folder: Path) -> list[int]:
