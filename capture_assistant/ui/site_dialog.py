@@ -42,7 +42,7 @@ class SiteDialog(Dialog):
         super().__init__(parent, tr("This site"), _EXPLANATION, body, asks=False)
         self.reset = button(tr("Reset…"), lambda: ask(self, tr("Reset"), _RESET, tr("Reset"), self._reset))
         self.buttons.addButton(self.reset, QDialogButtonBox.ButtonRole.ResetRole)
-        self.resize(int(parent.width() * 0.62), int(parent.height() * 0.92))
+        self.resize(int(parent.width() * 0.75), int(parent.height() * 0.92))
         updated.connect(self._refresh)
         station.read_project()  # labels may have come since the last case
         self._refresh()

@@ -97,7 +97,6 @@ def table(name: str, columns: Sequence[str]) -> QTreeWidget:
     widget.setRootIsDecorated(False)
     widget.setHeaderLabels(list(columns))
     widget.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
-    widget.header().setDefaultSectionSize(0)  # the last column keeps at least this width, however narrow its contents
     return named(widget, name)
 
 
